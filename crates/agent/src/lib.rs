@@ -1,0 +1,1 @@
+//! The part of rlaunch that runs on each node and owns its ranks.

@@ -1,0 +1,1 @@
+//! Placement, the ranks' environment, the wire format and the job's state machine.

@@ -1,0 +1,30 @@
+//! The `rlaunch` command: launcher, agent and subcommands in one binary.
+
+mod bind;
+mod cli;
+mod exit;
+mod launch;
+mod plan;
+mod say;
+mod topo;
+
+use std::process::ExitCode;
+
+use cli::Command;
+use exit::Failure;
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().collect();
+    let outcome = cli::read(arguments).and_then(run);
+    outcome.unwrap_or_else(|failure| failure.report()).into()
+}
+
+fn run(command: Command) -> Result<u8, Failure> {
+    match command {
+        Command::Done => Ok(0),
+        Command::Launch(spec) => launch::run(&spec),
+        Command::Doctor(spec) => launch::run(&spec),
+        Command::Topo { topology } => topo::run(topology.as_deref()),
+        Command::Bind(request) => bind::run(request),
+    }
+}
