@@ -12,13 +12,18 @@ use serde::{Deserialize, Serialize};
 /// The most ranks in a job.
 pub const MAX_RANKS: u32 = 1 << 20;
 
+/// The most hosts in a job.
+pub const MAX_HOSTS: usize = 100_000;
+
 /// Everything needed to launch a job.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct JobSpec {
     /// The programs, in rank order. Empty only where a subcommand needs none.
     pub apps: Vec<App>,
     /// Where ranks may run, each host once, less those excluded. Never empty.
     pub hosts: Vec<Host>,
+    /// The scheduler in whose allocation the launcher runs.
+    pub scheduler: Option<Scheduler>,
     /// `--per-node`.
     pub per_node: Option<NonZeroU32>,
     /// `--map-by`.
@@ -55,7 +60,7 @@ pub struct JobSpec {
     pub preload_files: Vec<PathBuf>,
     /// `--transport`.
     pub transport: Transport,
-    /// Options for SSH, each as `Key=Value`.
+    /// Options for SSH, each as `Key=Value`. As with `ssh -o`, the first value of a key wins.
     pub ssh_options: Vec<String>,
     /// `--dry-run`.
     pub dry_run: bool,
@@ -78,6 +83,7 @@ pub struct App {
     /// Empty when the program may use any host.
     pub hosts: Vec<(u32, Option<NonZeroU32>)>,
     /// Variables from `-x`, `--mca` and the like. Later entries win.
+    /// A GPU mask is among them only in a job that sets none itself, and must then reach the ranks.
     pub env: Vec<(OsString, OsString)>,
     /// `--wdir`, as typed.
     pub wdir: Option<PathBuf>,
@@ -96,6 +102,26 @@ pub struct Host {
     pub slots: Option<NonZeroU32>,
     /// The most ranks it takes even under `--oversubscribe`.
     pub max_slots: Option<NonZeroU32>,
+}
+
+impl Host {
+    /// A host of which only the name is known.
+    pub fn bare(name: impl Into<String>) -> Self {
+        Self { name: name.into(), user: None, port: None, slots: None, max_slots: None }
+    }
+}
+
+/// A batch scheduler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scheduler {
+    /// Slurm.
+    Slurm,
+    /// PBS Pro, OpenPBS or Torque.
+    Pbs,
+    /// LSF.
+    Lsf,
+    /// Grid Engine.
+    GridEngine,
 }
 
 /// The order in which ranks go to hosts.
@@ -126,6 +152,12 @@ pub enum Stdin {
     All,
     /// None.
     None,
+}
+
+impl Default for Stdin {
+    fn default() -> Self {
+        Self::Rank(0)
+    }
 }
 
 /// The limits on a job's life.

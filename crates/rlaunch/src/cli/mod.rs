@@ -1,10 +1,16 @@
 //! Reads the command line, and the settings, hostfiles and variables that go with it.
 
+mod manual;
+mod subcommands;
+
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 
 use rlaunch_bind::Policy;
-use rlaunch_spec::JobSpec;
+use rlaunch_spec::options::Key;
+use rlaunch_spec::{CommandLine, JobSpec, MAX_FILE_BYTES, Problem, SpecError, Surroundings};
 
 use crate::exit::{Failure, USAGE};
 
@@ -42,6 +48,45 @@ pub struct BindRequest {
 }
 
 /// Reads `arguments`, the first of which is the binary's name.
-pub fn read(_arguments: Vec<OsString>) -> Result<Command, Failure> {
-    Err(Failure::new(USAGE, "no options are defined"))
+pub fn read(arguments: Vec<OsString>) -> Result<Command, Failure> {
+    let surroundings = Surroundings { variables: std::env::vars_os().collect(), read: &read_file };
+    let words: Vec<_> = arguments.into_iter().skip(1).collect();
+    if let Some(subcommand) = words.first().and_then(|word| subcommands::find(word)) {
+        return subcommand.read(words, &surroundings);
+    }
+    match job(words, None, &surroundings)? {
+        None => Ok(Command::Done),
+        Some(job) if job.apps.is_empty() => Err(Failure::new(USAGE, Problem::NoProgram)),
+        Some(job) => Ok(Command::Launch(job)),
+    }
+}
+
+/// The job that `words` describe, unless they ask for the version or for the help of rlaunch or its `subcommand`.
+fn job(
+    words: Vec<OsString>,
+    subcommand: Option<&str>,
+    surroundings: &Surroundings,
+) -> Result<Option<Box<JobSpec>>, Failure> {
+    let line = CommandLine::parse(words, surroundings)?;
+    if line.has(Key::Help) {
+        manual::print_help(subcommand)?;
+    } else if line.has(Key::Version) {
+        manual::print_version()?;
+    } else {
+        return Ok(Some(Box::new(rlaunch_spec::resolve(line, surroundings)?)));
+    }
+    Ok(None)
+}
+
+/// Reads no more of a file than it takes to see that it is too large. It may be a pipe, as with `<(...)`.
+fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(4096);
+    File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+impl From<SpecError> for Failure {
+    fn from(error: SpecError) -> Self {
+        Self::new(USAGE, error)
+    }
 }
