@@ -1,11 +1,32 @@
 //! Starts an agent on a node and returns a byte stream to it.
+//!
+//! [`connect`] is the entry. A node that is this machine gets a child process; any other is logged in to over SSH,
+//! where [`bootstrap`] finds this build or copies it there. Nothing here knows what agents say after their greeting.
+
+pub mod bootstrap;
+pub mod child;
+mod ending;
+mod error;
+mod fleet;
+mod local;
+mod machine;
+mod ssh;
+mod terminal;
 
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite};
 
+pub use error::ConnectError;
+pub use fleet::connect;
+pub use local::is_local;
+pub use terminal::terminal_in_use;
+
 /// The first argument that makes the `rlaunch` binary an agent.
 pub const AGENT_FLAG: &str = "--agent";
+
+/// The second argument of an agent that is the launcher's own child, and so has the launcher's environment.
+pub const LOCAL_FLAG: &str = "--local";
 
 /// A byte stream to an agent's standard input and output.
 ///
@@ -53,44 +74,4 @@ pub struct Settings {
     pub connect_timeout: Duration,
     /// Whether to keep progress bars off the terminal.
     pub quiet: bool,
-}
-
-/// Why no agent could be started. The text gives the cause and the next step but not the node's name,
-/// so that nodes with the same fault fold into one line.
-#[derive(Debug, thiserror::Error)]
-pub enum ConnectError {
-    /// The agent did not start.
-    #[error("cannot start the agent: {0}")]
-    Io(#[from] std::io::Error),
-}
-
-/// Whether `target` is this machine and this user, so that its agent needs no SSH.
-pub fn is_local(target: &Target) -> bool {
-    target.name == "localhost"
-}
-
-/// Starts an agent on every target at once, and yields each result with its target's index as it comes.
-/// Dropping the stream abandons the attempts still under way, and leaves the links already yielded open.
-pub fn connect(
-    targets: Vec<Target>,
-    settings: Settings,
-) -> futures_util::stream::BoxStream<'static, (usize, Result<Link, ConnectError>)> {
-    use futures_util::StreamExt;
-    use tokio::io::AsyncReadExt;
-    let length = settings.greeting.len();
-    futures_util::stream::iter(0..targets.len())
-        .then(move |index| async move {
-            let link = async {
-                let mut child = tokio::process::Command::new("/proc/self/exe")
-                    .arg(AGENT_FLAG)
-                    .stdin(std::process::Stdio::piped())
-                    .stdout(std::process::Stdio::piped())
-                    .spawn()?;
-                let (mut reader, writer) = (child.stdout.take().unwrap(), child.stdin.take().unwrap());
-                reader.read_exact(&mut vec![0; length]).await?;
-                Ok(Link { reader: Box::new(reader), writer: Box::new(writer) })
-            };
-            (index, link.await)
-        })
-        .boxed()
 }
