@@ -124,6 +124,8 @@ pub enum Problem {
     TooManyRanks,
     #[error("larger than the limit of 16 MiB; check that this is the right file")]
     TooLarge,
+    #[error("more than the limit of 500,000 words and marks outside comments; put long lists of hosts in a hostfile")]
+    TooManyWords,
     #[error("this is not UTF-8 text; check that it is the right file, and save it as UTF-8")]
     NotText,
     #[error("cannot be read: {0}; check the path")]

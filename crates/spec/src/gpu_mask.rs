@@ -37,6 +37,11 @@ pub(crate) fn absorb(settings: &mut Settings, surroundings: &Surroundings) -> Re
         settings.exports.extend(masks);
         return Ok(());
     }
+    if let Some(mask) = masks.iter().find(|mask| Some(mask.layer) == settings.gpus_layer && !is_inherited(mask))
+        && value::indexes(&mask.value.to_string_lossy()).ok() != policy.gpus
+    {
+        return Err(Problem::Conflict("this mask and --gpus name different GPUs; keep one of them").at(&mask.origin));
+    }
     let Some(strongest) = masks.last().map(|mask| mask.layer).filter(|layer| Some(*layer) > settings.gpus_layer) else {
         return Ok(());
     };
@@ -48,37 +53,47 @@ pub(crate) fn absorb(settings: &mut Settings, surroundings: &Surroundings) -> Re
         settings.exports.extend(masks.into_iter().cloned());
         return Ok(());
     }
-    let mut chosen: Option<(Vec<u32>, &Export)> = None;
-    for mask in masks {
+    if let Some(indexes) = indexes(&masks, scheduled, is_inherited)? {
+        policy.gpus = Some(indexes);
+    }
+    Ok(())
+}
+
+/// The GPUs that `masks` leave, if any of them lists indexes.
+fn indexes(
+    masks: &[&Export],
+    scheduled: bool,
+    is_inherited: impl Fn(&Export) -> bool,
+) -> Result<Option<Vec<u32>>, SpecError> {
+    let disagree = |mask: &Export| {
+        Problem::Conflict("another GPU mask names different GPUs; unset one, or use --gpus").at(&mask.origin)
+    };
+    let (mut outer, mut inner) = (None, None);
+    for &mask in masks {
         let indexes = match value::indexes(&mask.value.to_string_lossy()) {
             Ok(_) if scheduled => {
-                return Err(Problem::Conflict(
-                    "the scheduler sets each node's GPU mask; choose among the granted GPUs with --gpus",
-                )
-                .at(&mask.origin));
+                let advice = "the scheduler sets each node's GPU mask; choose among the granted GPUs with --gpus";
+                return Err(Problem::Conflict(advice).at(&mask.origin));
             }
             Ok(indexes) => indexes,
             // UUIDs and the like describe this machine alone, whose agent inherits them.
             Err(_) if is_inherited(mask) => continue,
             Err(problem) => return Err(problem.at(&mask.origin)),
         };
-        let disagree =
-            || Problem::Conflict("another GPU mask names different GPUs; unset one, or use --gpus").at(&mask.origin);
-        chosen = Some(match chosen {
-            Some((outer, _)) if outer == indexes => (outer, mask),
-            // HIP counts among the GPUs that ROCr shows it.
-            Some((outer, by)) if by.name == "ROCR_VISIBLE_DEVICES" => {
-                let inner = indexes.iter().map(|index| outer.get(*index as usize).copied());
-                (inner.collect::<Option<_>>().ok_or_else(disagree)?, mask)
-            }
-            Some(_) => return Err(disagree()),
-            None => (indexes, mask),
-        });
+        match &inner {
+            _ if mask.name == "ROCR_VISIBLE_DEVICES" => outer = Some(indexes),
+            Some((known, _)) if *known != indexes => return Err(disagree(mask)),
+            _ => inner = Some((indexes, mask)),
+        }
     }
-    if let Some((indexes, _)) = chosen {
-        policy.gpus = Some(indexes);
+    match (outer, inner) {
+        // HIP counts among the GPUs that ROCr shows it, but a script that sets every mask alike means those GPUs.
+        (Some(outer), Some((inner, mask))) if outer != inner => {
+            let nested = inner.iter().map(|index| outer.get(*index as usize).copied()).collect::<Option<_>>();
+            nested.map(Some).ok_or_else(|| disagree(mask))
+        }
+        (outer, inner) => Ok(outer.or(inner.map(|(indexes, _)| indexes))),
     }
-    Ok(())
 }
 
 fn hides_all(mask: &Export) -> bool {

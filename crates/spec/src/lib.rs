@@ -11,6 +11,8 @@ pub mod options;
 mod resolve;
 mod settings;
 mod surroundings;
+#[cfg(test)]
+mod tests;
 
 pub use error::{Origin, Problem, SpecError};
 pub use hosts::range::fold as fold_hosts;

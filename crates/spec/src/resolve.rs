@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 
 use crate::hosts::{self, HostSource};
-use crate::options::{Key, Part};
+use crate::options::{Key, Part, peer_variables};
 use crate::settings::{Export, Layer, Settings};
 use crate::{App, CommandLine, JobSpec, MAX_RANKS, Origin, Problem, SpecError, Stdin, Surroundings, gpu_mask};
 
@@ -13,7 +13,7 @@ pub fn resolve(mut line: CommandLine, surroundings: &Surroundings) -> Result<Job
     if let [only] = &mut line.parts[..] {
         line.options.append(&mut only.options);
     }
-    let mut settings = Settings::gather(&line.options, surroundings)?;
+    let mut settings = Settings::gather_with(&peer_variables(surroundings)?, &line.options, surroundings)?;
     gpu_mask::absorb(&mut settings, surroundings)?;
 
     let mut apps = Vec::new();

@@ -40,3 +40,9 @@ impl Surroundings<'_> {
         Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() })
     }
 }
+
+/// Whether a character separates words. Pasting brings no-break and zero-width spaces, and joining files brings byte
+/// order marks.
+pub(crate) fn is_blank(character: char) -> bool {
+    character.is_whitespace() || matches!(character, '\u{feff}' | '\u{200b}')
+}

@@ -1,10 +1,11 @@
 //! Combines the allocation, hostfiles, `--host` and `--exclude` into the hosts of a job and of each program.
 
-use std::collections::HashMap;
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use super::list::{Finder, HostList, identity};
+use super::list::{Finder, HostList, Identity, identity};
 use super::{parse_hostfile, range, scheduler};
 use crate::settings::{Layer, Settings};
 use crate::{App, Host, MAX_HOSTS, Origin, Problem, SpecError, Surroundings};
@@ -23,30 +24,44 @@ impl HostSource {
         self.file.is_none() && self.lists.is_empty()
     }
 
-    /// The hosts named here, which must be among `pool` if there is one. Without any, the pool.
-    fn narrow(&self, mut pool: Option<Pool>, surroundings: &Surroundings) -> Result<Option<Pool>, SpecError> {
+    /// The hosts named here, if any. They must be among `pool` if there is one.
+    fn hosts(&self, pool: Option<&Pool>, surroundings: &Surroundings) -> Result<Option<Pool>, SpecError> {
+        let mut named = None;
         if let Some(path) = &self.file {
-            let hosts = select(parse_hostfile(path, surroundings)?, pool.as_ref());
-            let hosts = hosts.map_err(|problem| problem.at(&Origin::File(path.clone())))?;
-            pool = Some(Pool { hosts, name: "the hostfile" });
+            let hosts = select(parse_hostfile(path, surroundings)?, pool);
+            named = Some(Pool::new(hosts.map_err(|problem| problem.at(&Origin::File(path.clone())))?, "the hostfile"));
         }
         let mut list = HostList::default();
         for (text, origin) in &self.lists {
             list.add_list(text).map_err(|problem| problem.at(origin))?;
         }
         if let Some((_, origin)) = self.lists.last() {
-            let hosts = select(list.finish(), pool.as_ref()).map_err(|problem| problem.at(origin))?;
-            pool = Some(Pool { hosts, name: "the job's --host list" });
+            let hosts = select(list.finish(), named.as_ref().or(pool)).map_err(|problem| problem.at(origin))?;
+            named = Some(Pool::new(hosts, "the job's --host list"));
         }
-        Ok(pool)
+        Ok(named)
     }
 }
 
 /// Hosts from which others are chosen.
-#[derive(Clone)]
 struct Pool {
     hosts: Vec<Host>,
+    /// What to call them in a message.
     name: &'static str,
+    finder: OnceCell<Finder>,
+}
+
+impl Pool {
+    fn new(hosts: Vec<Host>, name: &'static str) -> Self {
+        Self { hosts, name, finder: OnceCell::new() }
+    }
+
+    /// The positions of the hosts that `host` stands for. There is at least one.
+    fn find(&self, host: &Host) -> Result<Vec<usize>, Problem> {
+        let mut found = self.finder.get_or_init(|| Finder::new(&self.hosts)).find(&host.name)?.to_vec();
+        found.retain(|&known| host.port.zip(self.hosts[known].port).is_none_or(|(wanted, known)| wanted == known));
+        if found.is_empty() { Err(Problem::NotAmong((&host.name).into(), self.name)) } else { Ok(found) }
+    }
 }
 
 /// `wanted`, with what it leaves unsaid about each host taken from `pool`.
@@ -55,16 +70,11 @@ fn select(wanted: Vec<Host>, pool: Option<&Pool>) -> Result<Vec<Host>, Problem> 
         return Err(Problem::NoHosts("name at least one, with slots"));
     }
     let Some(pool) = pool else { return Ok(wanted) };
-    let finder = Finder::new(&pool.hosts);
-    let mut taken = vec![false; pool.hosts.len()];
+    let mut taken = HashSet::new();
     let mut chosen = Vec::new();
     for host in wanted {
-        let positions = finder.find(&host.name)?;
-        if positions.is_empty() {
-            return Err(Problem::NotAmong(host.name.into(), pool.name));
-        }
-        for &position in positions {
-            if std::mem::replace(&mut taken[position], true) {
+        for position in pool.find(&host)? {
+            if !taken.insert(position) {
                 return Err(Problem::RepeatedHost(host.name.into(), "under different names"));
             }
             let known = &pool.hosts[position];
@@ -88,64 +98,53 @@ pub(crate) fn choose(
     own: &[HostSource],
     surroundings: &Surroundings,
 ) -> Result<Vec<Host>, SpecError> {
-    let allocation = scheduler::allocation(surroundings)?.map(|hosts| Pool { hosts, name: "the allocation" });
+    let allocation = scheduler::allocation(surroundings)?.map(|hosts| Pool::new(hosts, "the allocation"));
     let scheduled = settings.job.scheduler.is_some();
     // Hosts in a standing settings file are a default, which an allocation or the command line replaces.
     let replaced = settings.hosts.layer <= Layer::Standing && (scheduled || settings.standalone)
         || settings.hosts.layer < Layer::Flags && !own.is_empty() && own.iter().all(|source| !source.is_empty());
-    let pool = if replaced { allocation } else { settings.hosts.narrow(allocation, surroundings)? };
+    let named = if replaced { None } else { settings.hosts.hosts(allocation.as_ref(), surroundings)? };
+    let pool = named.or(allocation);
 
-    let mut union = Union { fixed: pool.is_some(), ..Union::default() };
-    for host in pool.iter().flat_map(|pool| &pool.hosts) {
-        union.positions.insert(identity(host), union.hosts.len());
-        union.hosts.push(host.clone());
+    let mut union = Union::default();
+    for (app, source) in apps.iter_mut().zip(own) {
+        let Some(Pool { hosts, .. }) = source.hosts(pool.as_ref(), surroundings)? else { continue };
+        let outcome = match &pool {
+            Some(pool) => hosts.iter().try_for_each(|host| {
+                app.hosts.extend(pool.find(host)?.into_iter().map(|position| (position as u32, host.slots)));
+                Ok(())
+            }),
+            None => union.add(app, hosts),
+        };
+        outcome.map_err(|problem| problem.at(&Origin::Job))?;
     }
-    for (app, source) in apps.iter_mut().zip(own).filter(|(_, source)| !source.is_empty()) {
-        let hosts = source.narrow(pool.clone(), surroundings)?.map(|pool| pool.hosts).unwrap_or_default();
-        union.add(app, hosts).map_err(|problem| problem.at(&Origin::Job))?;
+    let mut hosts = pool.map_or(union.hosts, |pool| pool.hosts);
+    if hosts.is_empty() {
+        hosts.push(Host::bare("localhost"));
     }
-    let hosts = if union.hosts.is_empty() { vec![Host::bare("localhost")] } else { union.hosts };
     let kept = kept(&hosts, settings, scheduled)?;
     retain(hosts, &kept, apps)
 }
 
-/// The hosts of all programs together.
+/// The hosts of a job in which only the programs name any.
 #[derive(Default)]
 struct Union {
     hosts: Vec<Host>,
-    positions: HashMap<super::list::Identity, usize>,
-    /// The slots that the programs so far bring to each host.
-    brought: HashMap<usize, NonZeroU32>,
-    /// The hosts and their slots were given for the whole job, and programs only choose among them.
-    fixed: bool,
+    /// Each host's position, and the slots that the programs so far bring to it.
+    known: HashMap<Identity, (usize, u32)>,
 }
 
 impl Union {
     fn add(&mut self, app: &mut App, hosts: Vec<Host>) -> Result<(), Problem> {
         // A bare name brings room for the program's share of ranks.
         let share = app.ranks.map_or(1, |ranks| ranks.get().div_ceil(hosts.len().max(1) as u32));
-        let finder = self.fixed.then(|| Finder::new(&self.hosts));
         for host in hosts {
-            let position = match (self.positions.get(&identity(&host)), &finder) {
-                (Some(&position), _) => position,
-                (None, Some(finder)) => {
-                    let found = finder.find(&host.name)?.first().copied();
-                    found.ok_or_else(|| Problem::NotAmong((&host.name).into(), "the job's hosts"))?
-                }
-                (None, None) => {
-                    self.positions.insert(identity(&host), self.hosts.len());
-                    self.hosts.push(host.clone());
-                    self.hosts.len() - 1
-                }
-            };
-            app.hosts.push((position as u32, host.slots));
-            if !self.fixed {
-                let slots = host.slots.or(NonZeroU32::new(share)).unwrap_or(NonZeroU32::MIN);
-                let add = |sum: &mut NonZeroU32| {
-                    *sum = sum.saturating_add(slots.get());
-                    self.hosts[position].slots = Some(*sum);
-                };
-                self.brought.entry(position).and_modify(add).or_insert(slots);
+            let (position, slots) = self.known.entry(identity(&host)).or_insert((self.hosts.len(), 0));
+            *slots = slots.saturating_add(host.slots.map_or(share, NonZeroU32::get));
+            app.hosts.push((*position as u32, host.slots));
+            match self.hosts.get_mut(*position) {
+                Some(known) => known.slots = NonZeroU32::new(*slots),
+                None => self.hosts.push(host),
             }
         }
         if self.hosts.len() > MAX_HOSTS { Err(Problem::TooManyHosts) } else { Ok(()) }
@@ -155,11 +154,16 @@ impl Union {
 /// Whether each host is left after `--exclude` and `--nnodes`.
 fn kept(hosts: &[Host], settings: &Settings, scheduled: bool) -> Result<Vec<bool>, SpecError> {
     let mut kept = vec![true; hosts.len()];
-    let mut finder = None;
+    let (mut finder, mut named) = (None, 0);
     for (list, origin, layer) in &settings.exclude {
         let finder = finder.get_or_insert_with(|| Finder::new(hosts));
         let mut found = false;
-        for name in range::expand(list).map_err(|problem| problem.at(origin))? {
+        let names = range::expand(list).map_err(|problem| problem.at(origin))?;
+        named += names.len();
+        if named > MAX_HOSTS {
+            return Err(Problem::TooManyHosts.at(origin));
+        }
+        for name in names {
             for &position in finder.find(&name).map_err(|problem| problem.at(origin))? {
                 (kept[position], found) = (false, true);
             }

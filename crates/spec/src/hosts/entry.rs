@@ -105,6 +105,8 @@ fn is_name_character(character: char) -> bool {
 fn check_name(name: &str) -> Result<(), &'static str> {
     if name.contains(char::REPLACEMENT_CHARACTER) {
         Err("it is not UTF-8 text; retype it")
+    } else if name.contains('/') {
+        Err("it looks like a path; a file of hosts is given with --hostfile")
     } else if !name.chars().all(is_name_character) {
         Err("use only letters, digits, `.`, `-` and `_`")
     } else if name.is_empty() || name.starts_with(['-', '.']) {

@@ -6,6 +6,7 @@ use super::entry::Entry;
 use super::list::HostList;
 use super::range;
 use crate::options::value;
+use crate::surroundings::is_blank;
 use crate::{Host, Origin, Problem, SpecError, Surroundings};
 
 /// The hosts in the file at `path`, each once, in the order of their first lines. There is at least one.
@@ -13,7 +14,7 @@ pub fn parse_hostfile(path: &Path, surroundings: &Surroundings) -> Result<Vec<Ho
     let text = surroundings.text(path)?;
     let mut list = HostList::default();
     let mut open_comment = None;
-    for (number, line) in (1..).zip(text.lines()) {
+    for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.is_empty()) {
         let line = without_comments(line, number, &mut open_comment);
         add_line(&mut list, &line).map_err(|problem| problem.at(&Origin::line(path, number)))?;
     }
@@ -47,16 +48,13 @@ fn without_comments(mut rest: &str, number: usize, open: &mut Option<usize>) -> 
     }
 }
 
-/// Joining files leaves byte order marks inside, and pasting leaves spaces of no width.
-fn is_blank(character: char) -> bool {
-    character.is_whitespace() || matches!(character, '\u{feff}' | '\u{200b}')
-}
-
 fn add_line(list: &mut HostList, line: &str) -> Result<(), Problem> {
     let mut words = line.split(is_blank).filter(|word| !word.is_empty()).peekable();
     let Some(first) = words.next() else { return Ok(()) };
     if let Some(count) = words.next_if(|word| value::number(word).is_ok()) {
-        return add_columns(list, first, count, words);
+        // `n1: 4` is `n1:4` with a blank in it, but `fe80::` is an address.
+        let host = first.strip_suffix(':').filter(|host| !host.contains(':')).unwrap_or(first);
+        return add_columns(list, host, count, words);
     }
     let mut hosts = first.to_owned();
     while let Some(word) = words.next_if(|word| hosts.ends_with(',') && !word.contains('=') || word.starts_with(',')) {

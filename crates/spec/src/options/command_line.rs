@@ -84,7 +84,11 @@ impl CommandLine {
                         part.options.push(given)
                     }
                     Key::SharedExport | Key::SshOption | Key::Oversubscribe => self.options.push(given),
-                    _ if alone && given.key != Key::App => self.options.push(given),
+                    Key::App => {
+                        return Err(Problem::Conflict("--app stands alone, in place of all programs; remove it here")
+                            .at(&given.origin));
+                    }
+                    _ if alone => self.options.push(given),
                     _ if self.options.iter().any(|known| known.key == given.key && known.value == given.value) => {}
                     key => {
                         let name = all()

@@ -22,11 +22,15 @@ fn argument(option: &Opt) -> Arg {
     let argument = Arg::new(option.long).long(option.long).short(option.short).help(option.help);
     let valued = argument.clone().action(ArgAction::Append).value_parser(clap::value_parser!(OsString));
     match option.takes {
-        Takes::Nothing => argument.action(ArgAction::Count),
+        Takes::Nothing if option.key == Key::Verbose => argument.action(ArgAction::Count),
+        Takes::Nothing => argument.action(ArgAction::SetTrue).overrides_with(option.long),
         Takes::Word(name) | Takes::Words(name) => valued.value_name(name).value_hint(ValueHint::Other),
         Takes::Path(name @ "DIR") => valued.value_name(name).value_hint(ValueHint::DirPath),
         Takes::Path(name) => valued.value_name(name).value_hint(ValueHint::FilePath),
-        Takes::Choice(choices) => valued.value_name("HOW").value_parser(Offered(choices)),
+        Takes::Choice(choices) => {
+            let help = format!("{}: {}", option.help, choices.join(", ").replacen(',', " (default),", 1));
+            valued.value_name("HOW").value_parser(Offered(choices)).hide_possible_values(true).help(help)
+        }
         Takes::Pair => valued.value_names(["K", "V"]).value_hint(ValueHint::Other),
     }
 }
@@ -55,7 +59,8 @@ pub fn given(matches: &ArgMatches) -> Result<Vec<Given>, SpecError> {
     for option in typed.filter_map(|id| all().find(|option| option.long == id)) {
         let origin = Origin::Name(format!("--{}", option.long));
         let values: Vec<OsString> = match option.takes {
-            Takes::Nothing => vec!["true".into(); matches.get_count(option.long).into()],
+            Takes::Nothing if option.key == Key::Verbose => vec![matches.get_count(option.long).to_string().into()],
+            Takes::Nothing => vec!["true".into()],
             _ => matches.get_many(option.long).into_iter().flatten().cloned().collect(),
         };
         let mut pairs = Vec::new();

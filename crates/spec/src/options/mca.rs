@@ -49,6 +49,10 @@ fn for_launcher(name: &str, value: &OsStr) -> Result<Option<Translation>, Proble
 /// What the variables that configure mpirun and Hydra ask for. Cluster operators, such as Kubeflow's, set them.
 pub(crate) fn from_variables(surroundings: &Surroundings) -> Result<Vec<Given>, SpecError> {
     let mut given = Vec::new();
+    // Inside a rank they describe the enclosing job: mpirun turns its own options into such variables.
+    if surroundings.variable("OMPI_COMM_WORLD_RANK").is_some() {
+        return Ok(given);
+    }
     for (name, value) in surroundings.variables.iter().filter(|(_, value)| !value.is_empty()) {
         let Some(name) = name.to_str() else { continue };
         let translation = match (name, name.strip_prefix("OMPI_MCA_").or_else(|| name.strip_prefix("PRTE_MCA_"))) {

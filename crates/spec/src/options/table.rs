@@ -74,7 +74,7 @@ pub enum Takes {
     Word(&'static str),
     /// One word, and the option may be repeated.
     Words(&'static str),
-    /// One of these.
+    /// One of these, of which the first is the default.
     Choice(&'static [&'static str]),
     /// A path.
     Path(&'static str),
@@ -138,15 +138,16 @@ pub static GROUPS: &[(&str, &[Opt])] = &[
         both(Key::Hostfile, 'f', "hostfile", Path("FILE"), "Hosts, one on each line [default: the allocation, else this machine]"),
         both(Key::Host, 'H', "host", Words("LIST"), "Hosts, such as a:2,n[01-16]"),
         long(Key::Exclude, "exclude", Words("LIST"), "Hosts to leave out"),
-        long(Key::MapBy, "map-by", Choice(MAP_BY), "Fill hosts in turn (default), or deal ranks round"),
+        long(Key::Nodes, "nodes", Word("N"), "Use only the first N hosts"),
+        long(Key::MapBy, "map-by", Choice(MAP_BY), "Fill hosts in turn, or deal ranks round"),
         long(Key::Oversubscribe, "oversubscribe", Nothing, "Allow more ranks than slots"),
         long(Key::App, "app", Path("FILE"), "Read the programs from a file, one on each line"),
     ]),
     ("GPUs and cores", &[
         long(Key::GpusPerRank, "gpus-per-rank", Word("K|all"), "GPUs for each rank; 0 makes a CPU job [default: 1]"),
         long(Key::Gpus, "gpus", Word("LIST"), "Use only these GPUs of each node, such as 0,2"),
-        long(Key::VisibleGpus, "visible-gpus", Choice(VISIBLE_GPUS), "Show a rank its own GPUs (default), or all of the job's on its node"),
-        long(Key::BindTo, "bind-to", Choice(BIND_TO), "The cores of each rank [default: gpu, its GPU's share]"),
+        long(Key::VisibleGpus, "visible-gpus", Choice(VISIBLE_GPUS), "Which of the job's GPUs a rank sees"),
+        long(Key::BindTo, "bind-to", Choice(BIND_TO), "Each rank's cores"),
         long(Key::CpusPerRank, "cpus-per-rank", Word("C"), "Cores for each rank; also sets OMP_NUM_THREADS"),
         long(Key::NoBind, "no-bind", Nothing, "Touch neither CPUs nor GPUs"),
     ]),
@@ -154,11 +155,10 @@ pub static GROUPS: &[(&str, &[Opt])] = &[
         long(Key::Torch, "torch", Nothing, "Act as torchrun: all GPUs visible, and PROGRAM may be script.py"),
         both(Key::Module, 'm', "module", Nothing, "PROGRAM is a Python module; implies --torch"),
         long(Key::NoPython, "no-python", Nothing, "Run PROGRAM itself, whatever its name; implies --torch"),
-        long(Key::Nodes, "nodes", Word("N"), "Use only the first N hosts"),
         long(Key::MasterPort, "master-port", Word("PORT"), "MASTER_PORT [default: a free port]"),
     ]),
     ("Environment and files", &[
-        both(Key::Export, 'x', "export", Words("NAME[=VALUE]"), "Set a variable in the ranks, which get the launcher's others too"),
+        both(Key::Export, 'x', "export", Words("NAME[=VALUE]"), "Set a variable; the ranks get the launcher's own without this"),
         long(Key::Mca, "mca", Pair, "Set an Open MPI parameter"),
         long(Key::Prefix, "prefix", Path("DIR"), "The MPI installation to use on every node"),
         long(Key::CleanEnv, "clean-env", Nothing, "Pass on only the variables named with -x"),
@@ -182,7 +182,7 @@ pub static GROUPS: &[(&str, &[Opt])] = &[
     ]),
     ("Network", &[
         long(Key::Iface, "iface", Word("NAME|CIDR"), "The network for the ranks' TCP traffic [default: chosen by test]"),
-        long(Key::Transport, "transport", Choice(TRANSPORTS), "How agents start on the nodes [default: auto]"),
+        long(Key::Transport, "transport", Choice(TRANSPORTS), "How agents start"),
         long(Key::SshOption, "ssh-option", Words("K=V"), "An ssh_config option, such as Port=2222"),
     ]),
     ("Plans and settings", &[

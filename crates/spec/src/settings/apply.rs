@@ -176,6 +176,12 @@ fn exports(given: &Given, layer: Layer, surroundings: &Surroundings) -> Result<V
             "the name of one variable, as NAME or NAME=VALUE",
         ));
     }
+    if value.is_none() && matches!(name, b"ALL" | b"NONE" | b"NIL") {
+        return Err(Problem::Unsupported(
+            OsStr::from_bytes(name).into(),
+            "ranks get every variable unless --clean-env is given",
+        ));
+    }
     let export = |name: &OsStr, value: &OsStr| Export {
         name: name.into(),
         value: value.into(),

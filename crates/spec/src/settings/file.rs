@@ -6,21 +6,22 @@ use std::path::Path;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::source::Source;
 use crate::error::{Suggestion, Word};
 use crate::options::{self, Given, Key, Opt, Takes};
 use crate::{Origin, Problem, SpecError, Surroundings};
 
 /// The settings in the file at `path`, in the order of their lines.
 pub(super) fn parse(path: &Path, surroundings: &Surroundings) -> Result<Vec<Given>, SpecError> {
-    let text = surroundings.text(path)?;
-    let file = File { path, surroundings, line_ends: text.match_indices('\n').map(|(at, _)| at).collect() };
-    let table = DeTable::parse(&text).map_err(|error| {
+    let source =
+        Source::new(&surroundings.text(path)?).map_err(|problem| problem.at(&Origin::File(path.to_owned())))?;
+    let file = File { path, surroundings, source: &source };
+    let table = DeTable::parse(&source.text).map_err(|error| {
         let at = error.span().map_or(0, |span| span.start);
-        let line = text.lines().nth(file.line(at) - 1).unwrap_or_default();
         // What follows the `=` may be a secret.
-        let start = Word::from(line.split('=').next().unwrap_or_default().trim_matches(' '));
+        let key = Word::from(source.line_text(at).split('=').next().unwrap_or_default().trim());
         let advice = "write TOML, such as `key = \"text\"`, `key = 4` or `key = true`";
-        Problem::Syntax(format!("at {start}: {}; {advice}", error.message())).at(&file.origin(at))
+        Problem::Syntax(format!("at {key}: {}; {advice}", error.message())).at(&file.origin(at))
     })?;
 
     let mut given = Vec::new();
@@ -51,16 +52,12 @@ fn in_order<'t, 'i>(table: &'t DeTable<'i>) -> Vec<(&'t Spanned<toml::de::DeStri
 struct File<'a> {
     path: &'a Path,
     surroundings: &'a Surroundings<'a>,
-    line_ends: Vec<usize>,
+    source: &'a Source,
 }
 
 impl File<'_> {
-    fn line(&self, offset: usize) -> usize {
-        self.line_ends.partition_point(|end| *end < offset) + 1
-    }
-
     fn origin(&self, offset: usize) -> Origin {
-        Origin::line(self.path, self.line(offset))
+        Origin::line(self.path, self.source.line_number(offset))
     }
 
     fn add(&self, option: &Opt, value: &Spanned<DeValue>, given: &mut Vec<Given>) -> Result<(), SpecError> {

@@ -3,9 +3,10 @@
 mod apply;
 mod file;
 mod mapping;
+mod source;
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
+use std::io::ErrorKind::{self, NotADirectory, NotFound, PermissionDenied};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
@@ -66,6 +67,15 @@ pub struct Settings {
 impl Settings {
     /// Lays `flags` over the `RLAUNCH_*` variables, and those over the settings files.
     pub fn gather(flags: &[Given], surroundings: &Surroundings) -> Result<Self, SpecError> {
+        Self::gather_with(&[], flags, surroundings)
+    }
+
+    /// The same, with what other launchers' variables ask for.
+    pub(crate) fn gather_with(
+        peers: &[Given],
+        flags: &[Given],
+        surroundings: &Surroundings,
+    ) -> Result<Self, SpecError> {
         let variables = variables(surroundings)?;
         let config = variables.iter().chain(flags).rfind(|given| given.key == Key::Config);
         let user_folder = surroundings.variable("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
@@ -74,11 +84,13 @@ impl Settings {
         let mut settings = Self::default();
         settings.job.scheduler = detect_scheduler(surroundings);
         let mut lay = |layer, given: &[Given]| settings.lay(layer, given, surroundings);
-        lay(Layer::System, &optional_file(Path::new("/etc/rlaunch/config.toml"), surroundings)?)?;
+        lay(Layer::System, &optional_file(Path::new("/etc/rlaunch/config.toml"), &[NotFound], surroundings)?)?;
         if let Some(folder) = user_folder {
-            lay(Layer::User, &optional_file(&folder.join("rlaunch/config.toml"), surroundings)?)?;
+            // After `sudo -u`, HOME may be another user's.
+            let absent = [NotFound, NotADirectory, PermissionDenied];
+            lay(Layer::User, &optional_file(&folder.join("rlaunch/config.toml"), &absent, surroundings)?)?;
         }
-        lay(Layer::Standing, &options::peer_variables(surroundings)?)?;
+        lay(Layer::Standing, peers)?;
         if let Some(config) = config {
             lay(Layer::Config, &file::parse(Path::new(&config.value), surroundings)?)?;
         }
@@ -116,14 +128,10 @@ impl Settings {
     }
 }
 
-/// The settings of a file that need not exist, and that may lie in a home folder which the user cannot enter.
-fn optional_file(path: &Path, surroundings: &Surroundings) -> Result<Vec<Given>, SpecError> {
+/// The settings of a file that need not exist. `absent` are the errors that say it does not.
+fn optional_file(path: &Path, absent: &[ErrorKind], surroundings: &Surroundings) -> Result<Vec<Given>, SpecError> {
     match file::parse(path, surroundings) {
-        Err(SpecError { problem: Problem::Unreadable(error), .. })
-            if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
-        {
-            Ok(Vec::new())
-        }
+        Err(SpecError { problem: Problem::Unreadable(error), .. }) if absent.contains(&error.kind()) => Ok(Vec::new()),
         outcome => outcome,
     }
 }
