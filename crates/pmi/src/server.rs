@@ -56,7 +56,11 @@ impl Server {
 
     /// Completes a collective with all nodes' parts, joined in node order.
     pub fn gathered(&mut self, key: &[u8], data: Bytes) {
-        if key.starts_with(v1::KEY_PREFIX) { self.v1.gathered(key, &data) } else { self.pmix.gathered(key, data) }
+        if key.starts_with(v1::KEY_KIND.as_bytes()) {
+            self.v1.gathered(key, &data)
+        } else {
+            self.pmix.gathered(key, data)
+        }
     }
 
     /// Looks up a local rank's data for node `node`.

@@ -3,6 +3,8 @@
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
+use bytes::Bytes;
+
 /// The job as one node's server needs to know it.
 #[derive(Clone, Debug)]
 pub struct World {
@@ -88,6 +90,12 @@ impl World {
     }
 }
 
+/// Names a collective: the same on all its nodes, and short however many ranks take part.
+pub(crate) fn collective_key(kind: &str, name: &str, ranks: &[u32]) -> Bytes {
+    let identity = name.bytes().chain([0]).chain(ranks.iter().flat_map(|rank| rank.to_be_bytes()));
+    format!("{kind} {:032x}", digest(identity)).into()
+}
+
 /// A hash (FNV-1a) on which all nodes agree, whichever compiler built their agents.
 pub(crate) fn digest(bytes: impl IntoIterator<Item = u8>) -> u128 {
     const BASIS: u128 = 0x6c62_272e_07bb_0142_62b8_2175_6295_c58d;
@@ -103,6 +111,13 @@ mod tests {
     fn ranks_belong_to_programs_in_order() {
         let world = World { app_sizes: vec![1, 3, 2], ..World::example(&[0; 6], 0) };
         assert_eq!((0..6).map(|rank| world.app_of(rank)).collect::<Vec<_>>(), [0, 1, 1, 1, 2, 2]);
+    }
+
+    #[test]
+    fn keys_tell_collectives_apart() {
+        let collectives = [("a", "x", [0, 1]), ("b", "x", [0, 1]), ("a", "y", [0, 1]), ("a", "x", [0, 2])];
+        let keys = collectives.map(|(kind, name, ranks)| collective_key(kind, name, &ranks));
+        assert_eq!(std::collections::HashSet::from(keys).len(), collectives.len());
     }
 
     #[test]

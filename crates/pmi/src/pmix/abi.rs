@@ -52,6 +52,14 @@ pub(super) struct Info {
     value: Tagged,
 }
 
+/// `pmix_pdata_t`.
+#[repr(C)]
+pub(super) struct Published {
+    by: Process,
+    key: [u8; 512],
+    value: Tagged,
+}
+
 #[repr(C)]
 struct Tagged {
     code: u16,
@@ -98,8 +106,8 @@ impl Process {
 }
 
 impl Info {
-    pub(super) fn is(&self, key: &str) -> bool {
-        unpadded(&self.key) == key.as_bytes()
+    pub(super) fn key(&self) -> &str {
+        str::from_utf8(unpadded(&self.key)).unwrap_or_default()
     }
 
     /// The value, if it is a byte object.
@@ -107,6 +115,12 @@ impl Info {
         // SAFETY: the code says which member is set, and the bytes live as long as the entry that owns them.
         (self.value.code == code::BYTES)
             .then(|| unsafe { slice(self.value.data.bytes.start, self.value.data.bytes.length) })
+    }
+}
+
+impl Published {
+    pub(super) fn new(by: Process, key: &str, text: &'static CStr) -> Self {
+        Self { by, key: padded(key), value: Tagged { code: code::STRING, data: Data { string: text.as_ptr() } } }
     }
 }
 

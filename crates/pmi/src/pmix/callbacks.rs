@@ -10,7 +10,7 @@ use bytes::Bytes;
 
 use super::abi::{self, DataCallback, Info, InfoCallback, Infos, Opaque, Process, Status, StatusCallback};
 use super::description::Entry;
-use super::{Message, Outbox};
+use super::{Message, Outbox, dynamic};
 use crate::Event;
 
 /// The library is one to a process and its callbacks carry no pointer of ours, so jobs are found by namespace.
@@ -21,13 +21,17 @@ pub(super) fn jobs() -> MutexGuard<'static, BTreeMap<Vec<u8>, Outbox>> {
 }
 
 /// `pmix_server_module_t`. It grows with each version, so the spare slots are null. The library answers requests for
-/// a null slot, such as spawn, connect and publish, with an error.
+/// a null slot with an error.
 pub(super) fn module() -> [*const (); 64] {
     let mut slots = [std::ptr::null(); 64];
     slots[1] = finalized as *const ();
     slots[2] = abort as *const ();
     slots[3] = fence as *const ();
     slots[4] = direct_modex as *const ();
+    slots[5] = dynamic::publish as *const ();
+    slots[6] = dynamic::lookup as *const ();
+    slots[8] = dynamic::spawn as *const ();
+    slots[17] = log as *const ();
     slots[19] = job_control as *const ();
     slots[25] = group as *const ();
     slots
@@ -42,6 +46,13 @@ pub(super) struct Reply<F> {
 
 // SAFETY: the argument is only handed back to the library, whose callbacks may be called from any thread.
 unsafe impl<F: Send> Send for Reply<F> {}
+
+impl Reply<StatusCallback> {
+    pub(super) fn send(self, status: Status) {
+        // SAFETY: the request is answered once.
+        unsafe { (self.function)(status, self.argument) }
+    }
+}
 
 impl Reply<DataCallback> {
     pub(super) fn send(self, data: Option<Bytes>) {
@@ -103,13 +114,28 @@ unsafe extern "C" fn abort(
     message: *const c_char,
     _victims: *const Process,
     _victim_count: usize,
-    _done: Option<StatusCallback>,
-    _argument: Opaque,
+    function: StatusCallback,
+    argument: Opaque,
 ) -> Status {
     // SAFETY: the library passes a string or null.
     let message = unsafe { abi::text(message) }.filter(|text| !text.is_empty() && text != "N/A");
-    post(process, Message::Event(Event::Aborted { rank: process.rank, code, message }));
-    abi::DONE
+    post(process, Message::Abort { rank: process.rank, code, message, reply: Reply { function, argument } });
+    abi::SUCCESS
+}
+
+/// With this slot empty, the library would report Open MPI 5's error messages as printed, and drop them.
+extern "C" fn log(
+    process: Option<&Process>,
+    _entries: *const Info,
+    _entry_count: usize,
+    _directives: *const Info,
+    _directive_count: usize,
+    function: Option<StatusCallback>,
+    argument: Opaque,
+) {
+    if let (Some(process), Some(function)) = (process, function) {
+        post(process, Message::Log { rank: process.rank, reply: Reply { function, argument } });
+    }
 }
 
 unsafe extern "C" fn fence(
@@ -177,7 +203,7 @@ unsafe extern "C" fn group(
     let (name, processes, directives) =
         unsafe { (abi::text(name), abi::slice(processes, process_count), abi::slice(directives, directive_count)) };
     let (Some(name), Some((job, ranks))) = (name, members(processes)) else { return abi::NOT_SUPPORTED };
-    let find = |key| directives.iter().find(|info| info.is(key));
+    let find = |key: &str| directives.iter().find(|info| info.key() == key);
     let reply = Reply { function, argument };
     match operation {
         0 => {

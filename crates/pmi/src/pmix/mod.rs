@@ -6,34 +6,40 @@
 
 mod abi;
 mod callbacks;
-mod collective;
 mod description;
+mod dynamic;
 mod environ;
 mod gate;
+mod group;
 mod hello;
 mod library;
 mod loader;
 mod owner;
 mod processes;
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::io;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use bytes::Bytes;
 use tokio::net::TcpSocket;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
-use self::abi::{DataCallback, InfoCallback};
+use self::abi::{DataCallback, InfoCallback, StatusCallback};
 use self::callbacks::Reply;
 use self::gate::Gate;
 use self::library::Library;
+use crate::world::collective_key;
 use crate::{Event, World};
+
+/// How long a rank that has a message to print is given for that, before its abort ends the job.
+const LAST_WORDS: Duration = Duration::from_millis(50);
 
 #[derive(Debug, thiserror::Error)]
 enum Failure {
@@ -58,6 +64,8 @@ enum Failure {
 enum Message {
     Event(Event),
     Registered(Library),
+    Log { rank: u32, reply: Reply<StatusCallback> },
+    Abort { rank: u32, code: i32, message: Option<String>, reply: Reply<StatusCallback> },
     Fence { ranks: Vec<u32>, data: Bytes, reply: Reply<DataCallback> },
     Fetch { rank: u32, reply: Reply<DataCallback> },
     Construct { name: String, ranks: Vec<u32>, data: Bytes, reply: Reply<InfoCallback> },
@@ -86,6 +94,8 @@ pub(crate) struct Server {
     early: Vec<(u32, u64, u32)>,
     collectives: HashMap<Bytes, Open>,
     fetches: HashMap<u64, Reply<DataCallback>>,
+    /// The ranks that have been left to print a message themselves.
+    printing: HashSet<u32>,
     /// Numbers tickets and groups.
     serial: u64,
 }
@@ -109,6 +119,7 @@ impl Server {
             early: Vec::new(),
             collectives: HashMap::new(),
             fetches: HashMap::new(),
+            printing: HashSet::new(),
             serial: 0,
         })
     }
@@ -134,9 +145,7 @@ impl Server {
     pub(crate) fn gathered(&mut self, key: &[u8], data: Bytes) {
         match self.collectives.remove(key) {
             Some(Open::Fence(reply)) => reply.send(Some(data)),
-            Some(Open::Construct(ranks, reply)) => {
-                reply.send(collective::group_result(&self.world.namespace, ranks, data))
-            }
+            Some(Open::Construct(ranks, reply)) => reply.send(group::result(&self.world.namespace, ranks, data)),
             Some(Open::Destruct(reply)) => reply.send(Vec::new()),
             None => {}
         }
@@ -167,6 +176,24 @@ impl Server {
                     .for_each(|(node, ticket, rank)| self.serve(node, ticket, rank));
                 None
             }
+            // A rank that is refused prints the message on its own standard error, where it belongs.
+            Message::Log { rank, reply } => {
+                self.printing.insert(rank);
+                reply.send(abi::NOT_SUPPORTED);
+                None
+            }
+            Message::Abort { rank, .. } if self.printing.remove(&rank) => {
+                let outbox = self.outbox.clone();
+                tokio::spawn(async move {
+                    tokio::time::sleep(LAST_WORDS).await;
+                    let _ = outbox.send(message);
+                });
+                None
+            }
+            Message::Abort { rank, code, message, reply } => {
+                reply.send(abi::SUCCESS);
+                Some(Event::Aborted { rank, code, message })
+            }
             Message::Fetch { rank, reply } if rank >= self.world.size() => {
                 reply.send(None);
                 None
@@ -176,14 +203,14 @@ impl Server {
                 Some(Event::Fetch { ticket: self.serial, rank })
             }
             Message::Fence { ranks, data, reply } => {
-                self.begin(collective::key("fence", "", &ranks), &ranks, data, Open::Fence(reply))
+                self.begin(collective_key("fence", "", &ranks), &ranks, data, Open::Fence(reply))
             }
             Message::Construct { name, ranks, data, reply } => {
-                let part = collective::group_part(self.world.node, self.serial as u32, &data);
-                self.begin(collective::key("group", &name, &ranks), &ranks, part, Open::Construct(ranks.clone(), reply))
+                let part = group::part(self.world.node, self.serial as u32, &data);
+                self.begin(collective_key("group", &name, &ranks), &ranks, part, Open::Construct(ranks.clone(), reply))
             }
             Message::Destruct { name, ranks, reply } => {
-                self.begin(collective::key("ungroup", &name, &ranks), &ranks, Bytes::new(), Open::Destruct(reply))
+                self.begin(collective_key("ungroup", &name, &ranks), &ranks, Bytes::new(), Open::Destruct(reply))
             }
         }
     }

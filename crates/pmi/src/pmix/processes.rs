@@ -9,13 +9,18 @@ use std::path::{Path, PathBuf};
 /// The files mapped by the first descendant that has a `wanted` one, less those that only its container has.
 pub(super) fn files_mapped_with(wanted: fn(&Path) -> bool) -> Vec<PathBuf> {
     let found = descendants().find_map(|process| {
-        let mut files = mapped_files(&fs::read(process.join("maps")).ok()?);
+        let mut files = mapped_files(&process);
         files.iter().any(|file| wanted(file)).then(|| {
             files.retain(|file| identity(file).is_some_and(|ours| Some(ours) == identity(&inside(&process, file))));
             files
         })
     });
     found.unwrap_or_default()
+}
+
+/// Whether any descendant has mapped a `wanted` file.
+pub(super) fn any_maps(wanted: fn(&Path) -> bool) -> bool {
+    descendants().any(|process| mapped_files(&process).iter().any(|file| wanted(file)))
 }
 
 /// Whether any descendant runs as this user.
@@ -35,7 +40,8 @@ fn children(process: &Path) -> Vec<PathBuf> {
     ids.split_whitespace().map(|id| Path::new("/proc").join(id)).collect()
 }
 
-fn mapped_files(maps: &[u8]) -> Vec<PathBuf> {
+fn mapped_files(process: &Path) -> Vec<PathBuf> {
+    let maps = fs::read(process.join("maps")).unwrap_or_default();
     let paths = maps.split(|&byte| byte == b'\n').filter_map(|line| Some(&line[memchr::memchr(b'/', line)?..]));
     let mut files: Vec<PathBuf> = paths.map(|path| OsStr::from_bytes(path).into()).collect();
     files.dedup();

@@ -25,7 +25,7 @@ use self::wire::Decoder;
 use crate::{Event, World};
 
 /// What the keys of this protocol's collectives start with.
-pub(crate) const KEY_PREFIX: &[u8] = b"barrier";
+pub(crate) const KEY_KIND: &str = "barrier";
 
 #[derive(Debug)]
 pub(crate) struct Server {
@@ -76,8 +76,8 @@ impl Server {
         self.service.events.pop_front().map_or(Poll::Pending, Poll::Ready)
     }
 
-    pub(crate) fn gathered(&mut self, _key: &[u8], data: &Bytes) {
-        self.service.gathered(data);
+    pub(crate) fn gathered(&mut self, key: &[u8], data: &Bytes) {
+        self.service.gathered(key, data);
         self.send_replies();
     }
 

@@ -2,8 +2,8 @@
 
 use bytes::{Bytes, BytesMut};
 
-/// The longest line that is read. Keys and values are far shorter; an abort message may not be.
-const LINE_LIMIT: usize = 64 * 1024;
+/// The longest line that is read. A barrier may list every rank of the largest job.
+const LINE_LIMIT: usize = 8 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Request {
@@ -21,7 +21,7 @@ pub(super) enum Request {
     Get {
         key: Bytes,
     },
-    Barrier,
+    Barrier(Barrier),
     Finalize,
     Abort {
         code: i32,
@@ -31,6 +31,39 @@ pub(super) enum Request {
     Unserved {
         reply: &'static str,
     },
+}
+
+/// Since PMI 1.2 a barrier may be for some ranks only, with a tag to tell it from those of other threads.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Barrier {
+    pub(super) members: Members,
+    pub(super) tag: Option<i32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) enum Members {
+    #[default]
+    World,
+    Node,
+    /// Ascending.
+    Ranks(Vec<u32>),
+}
+
+impl Barrier {
+    /// From `WORLD:TAG`, `NODE:TAG` or `0,2,5:TAG`.
+    fn parse(group: &[u8]) -> Option<Self> {
+        let (members, tag) = str::from_utf8(group).ok()?.split_once(':')?;
+        let members = match members {
+            "WORLD" => Members::World,
+            "NODE" => Members::Node,
+            list => {
+                let mut ranks = list.split(',').map(|rank| rank.parse().ok()).collect::<Option<Vec<u32>>>()?;
+                ranks.sort_unstable();
+                Members::Ranks(ranks)
+            }
+        };
+        Some(Self { members, tag: Some(tag.parse().ok()?) })
+    }
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -108,7 +141,10 @@ impl Words {
             b"get_universe_size" => Request::UniverseSize,
             b"put" => Request::Put { key: self.field("key")?, value: self.field("value")? },
             b"get" => Request::Get { key: self.field("key")? },
-            b"barrier_in" => Request::Barrier,
+            b"barrier_in" => Request::Barrier(match self.field("group") {
+                Some(group) => Barrier::parse(&group)?,
+                None => Barrier::default(),
+            }),
             b"finalize" => Request::Finalize,
             b"abort" => Request::Abort {
                 code: self.number("exitcode").unwrap_or(1),
@@ -176,7 +212,7 @@ mod tests {
         let text = (0..random.usize(0..4)).map(|_| word(random)).collect::<Vec<_>>().join(" ");
         let blocks = random.u32(1..4);
         let spawn = |block| format!("mcmd=spawn\ntotspawns={blocks}\nspawnssofar={block}\narg1={text}\nendcmd\n");
-        match random.u8(0..7) {
+        match random.u8(0..8) {
             0 => ("cmd=init pmi_version=1 pmi_subversion=1\n".into(), Request::Init { version: 1 }),
             1 => (
                 format!("cmd=put kvsname=k key={key} value={text}\n"),
@@ -185,7 +221,11 @@ mod tests {
             2 => (format!("key={key}  cmd=get kvsname=k \n"), Request::Get { key: key.into() }),
             3 => (format!("cmd=abort exitcode={code} message={text}\n"), Request::Abort { code, message: Some(text) }),
             4 => ((1..=blocks).map(spawn).collect(), Request::Unserved { reply: "spawn_result" }),
-            5 => ("cmd=barrier_in\n".into(), Request::Barrier),
+            5 => ("cmd=barrier_in\n".into(), Request::Barrier(Barrier::default())),
+            6 => (
+                format!("cmd=barrier_in group=7,{blocks}:{code}\n"),
+                Request::Barrier(Barrier { members: Members::Ranks(vec![blocks, 7]), tag: Some(code) }),
+            ),
             _ => ("\ncmd=finalize\n".into(), Request::Finalize),
         }
     }
@@ -224,6 +264,6 @@ mod tests {
 
     #[test]
     fn a_line_without_end_is_refused() {
-        assert_eq!(decode(&[b'x'; LINE_LIMIT + 1], &mut Rng::with_seed(0)), (vec![], Some(Malformed::TooLong)));
+        assert_eq!(decode(&vec![b'x'; LINE_LIMIT + 1], &mut Rng::with_seed(0)), (vec![], Some(Malformed::TooLong)));
     }
 }

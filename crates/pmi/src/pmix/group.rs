@@ -1,19 +1,11 @@
-//! PMIx collectives in terms of [`Event::Gather`](crate::Event::Gather).
+//! Building a PMIx group, on which MPI sessions rest, in terms of [`Event::Gather`](crate::Event::Gather).
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 
 use super::description::{Entry, Value};
-use crate::world::digest;
-
-/// The same on all nodes that take part, and short however many ranks do. The library runs one collective of a kind,
-/// name and membership at a time.
-pub(super) fn key(kind: &str, name: &str, ranks: &[u32]) -> Bytes {
-    let identity = name.bytes().chain([0]).chain(ranks.iter().flat_map(|rank| rank.to_be_bytes()));
-    format!("{kind} {:032x}", digest(identity)).into()
-}
 
 /// A node's part in building a group: its members' data, and a context id that no other group was offered.
-pub(super) fn group_part(node: u32, serial: u32, data: &[u8]) -> Bytes {
+pub(super) fn part(node: u32, serial: u32, data: &[u8]) -> Bytes {
     let mut part = BytesMut::new();
     // Small ids are the MPI library's own.
     part.put_u32(node + 1);
@@ -24,7 +16,7 @@ pub(super) fn group_part(node: u32, serial: u32, data: &[u8]) -> Bytes {
 }
 
 /// What the library needs in order to finish a group, from all nodes' parts. The first node's id is taken.
-pub(super) fn group_result(namespace: &str, ranks: Vec<u32>, mut parts: Bytes) -> Vec<Entry> {
+pub(super) fn result(namespace: &str, ranks: Vec<u32>, mut parts: Bytes) -> Vec<Entry> {
     let (mut context, mut data) = (None, BytesMut::new());
     while let (Ok(offered), Ok(length)) = (parts.try_get_u64(), parts.try_get_u64()) {
         context.get_or_insert(offered);
@@ -42,17 +34,11 @@ mod tests {
 
     #[test]
     fn a_group_gets_the_first_nodes_id_and_all_data() {
-        let parts = [group_part(2, 5, b"ab"), group_part(3, 1, b""), group_part(7, 9, b"c")].concat();
-        let result = group_result("job", vec![4, 6], parts.into());
+        let parts = [part(2, 5, b"ab"), part(3, 1, b""), part(7, 9, b"c")].concat();
+        let entries = result("job", vec![4, 6], parts.into());
         assert_eq!(
-            result[1..],
+            entries[1..],
             [("pmix.grp.ctxid", Value::Size(3 << 32 | 5)), ("pmix.grp.endpt", Value::Bytes("abc".into()))]
         );
-    }
-
-    #[test]
-    fn keys_tell_collectives_apart() {
-        let keys = [key("a", "x", &[0, 1]), key("b", "x", &[0, 1]), key("a", "y", &[0, 1]), key("a", "x", &[0, 2])];
-        assert_eq!(keys.iter().collect::<std::collections::HashSet<_>>().len(), keys.len());
     }
 }
