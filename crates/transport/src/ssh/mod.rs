@@ -61,7 +61,6 @@ pub(crate) struct Ssh {
     pace: Pace,
     places: Semaphore,
     builtin: builtin::Shared,
-    system: system::Shared,
     bootstrap: Bootstrap,
 }
 
@@ -75,7 +74,6 @@ impl Ssh {
             pace: Pace::default(),
             places: Semaphore::new(NODES_AT_ONCE),
             builtin: builtin::Shared::default(),
-            system: system::Shared::default(),
             bootstrap: Bootstrap::new(&settings, &[AGENT_FLAG]),
             settings,
         }

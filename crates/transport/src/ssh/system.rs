@@ -6,15 +6,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio::process::Command;
-use tokio::sync::Mutex;
 
 use super::config::{Profile, target_arguments};
 use super::{Setback, Ssh, builtin};
 use crate::bootstrap::{Answered, Cache, Failure};
 use crate::child::{self, TerminalAccess, Unclaimed};
 use crate::ending::{Cause, Ending};
-use crate::terminal::{self, InUse};
-use crate::{ConnectError, Link, Target};
+use crate::{ConnectError, Link, Target, terminal};
 
 /// The status with which `ssh` reports its own failures.
 const SSH_FAILED: Cause = Cause::Status(255);
@@ -22,11 +20,6 @@ const SSH_FAILED: Cause = Cause::Status(255);
 /// What keeps the channel a plain pipe, whatever the user's configuration says about interactive sessions.
 const PLAIN_PIPE: [&str; 6] =
     ["-T", "-x", "-oClearAllForwardings=yes", "-oRemoteCommand=none", "-oPermitLocalCommand=no", "-oEscapeChar=none"];
-
-#[derive(Default)]
-pub(super) struct Shared {
-    prompt: Mutex<()>,
-}
 
 pub(super) fn find_program() -> Option<PathBuf> {
     std::env::split_paths(&std::env::var_os("PATH")?)
@@ -87,8 +80,7 @@ impl Login<'_> {
     }
 
     async fn with_prompts(&self, cache: Cache) -> Result<LoggedIn, Setback> {
-        let _turn = self.ssh.system.prompt.lock().await;
-        let _in_use = InUse::new();
+        let _turn = terminal::take_turn().await;
         self.attempt(cache, TerminalAccess::Prompts).await
     }
 

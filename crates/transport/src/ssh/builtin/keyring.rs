@@ -10,10 +10,13 @@ use russh::{AgentAuthError, Signer};
 use tokio::net::UnixStream;
 use tokio::sync::{Mutex, OnceCell};
 
+use super::key_file::KeyFile;
 use crate::ssh::config::Profile;
 use crate::ssh::memo::Memo;
+use crate::terminal;
 
 /// One thing to offer a server.
+#[derive(Clone)]
 pub(super) struct Credential {
     pub public: PublicKey,
     pub certificate: Option<Certificate>,
@@ -24,6 +27,8 @@ pub(super) struct Credential {
 pub(super) enum Holder {
     File(Arc<PrivateKey>),
     Agent(Agent),
+    /// A file whose passphrase is worth asking for only if a server would take the key.
+    Locked(Arc<KeyFile>),
 }
 
 /// One connection to an `ssh-agent`, which logins take turns on.
@@ -54,38 +59,6 @@ impl Signer for Agent {
     }
 }
 
-/// An `IdentityFile` and the files beside it.
-struct KeyFile {
-    exists: bool,
-    /// Missing where it needs a passphrase or a hardware token.
-    private: Option<Arc<PrivateKey>>,
-    public: Option<PublicKey>,
-    certificate: Option<Certificate>,
-}
-
-impl KeyFile {
-    fn load(path: &Path) -> Self {
-        let beside = |suffix: &str| PathBuf::from_iter([format!("{}{suffix}", path.display())]);
-        let text = std::fs::read_to_string(path).ok();
-        let private = text.as_ref().and_then(|text| keys::decode_secret_key(text, None).ok());
-        let public = private.as_ref().map(|private| private.public_key().clone());
-        let public = public
-            .or_else(|| PublicKey::from_openssh(text.as_ref()?.trim()).ok())
-            .or_else(|| Some(PrivateKey::from_openssh(text.as_ref()?).ok()?.public_key().clone()))
-            .or_else(|| keys::load_public_key(beside(".pub")).ok());
-        Self {
-            exists: text.is_some(),
-            private: private.filter(|private| !private.algorithm().as_str().starts_with("sk-")).map(Arc::new),
-            certificate: public.as_ref().and_then(|_| keys::load_openssh_certificate(beside("-cert.pub")).ok()),
-            public,
-        }
-    }
-
-    fn holds(&self, key: &PublicKey) -> bool {
-        self.public.as_ref().is_some_and(|public| public.key_data() == key.key_data())
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Keyring {
     files: Memo<PathBuf, KeyFile>,
@@ -97,7 +70,7 @@ pub(super) struct Credentials {
     /// In the order to offer them.
     pub usable: Vec<Credential>,
     /// Whether there is a key file that only the system's client can use.
-    pub locked: bool,
+    pub beyond_us: bool,
 }
 
 impl Keyring {
@@ -109,8 +82,7 @@ impl Keyring {
             .map(|path| self.files.get(path.clone(), |path| KeyFile::load(path)))
             .collect();
         let named = |key: &PublicKey| files.iter().any(|file| file.holds(key));
-        let in_file =
-            |key: &PublicKey| files.iter().filter(|file| file.holds(key)).find_map(|file| file.private.clone());
+        let in_file = |key: &PublicKey| files.iter().filter(|file| file.holds(key)).find_map(|file| file.private());
         let mut certificates: Vec<_> = files.iter().filter_map(|file| file.certificate.clone()).collect();
         for path in &profile.certificate_files {
             let loaded = self.certificates.get(path.clone(), |path| keys::load_openssh_certificate(path).ok());
@@ -135,35 +107,26 @@ impl Keyring {
         }
         let is_plain = |key: &Credential, file: &KeyFile| key.certificate.is_none() && file.holds(&key.public);
         for file in &files {
-            if let Some(private) = file.private.clone().filter(|_| !keys.iter().any(|key| is_plain(key, file))) {
-                keys.push(Credential {
-                    public: private.public_key().clone(),
-                    certificate: None,
-                    holder: Holder::File(private),
-                });
+            let locked = || file.needs_passphrase() && !profile.batch_mode && terminal::can_ask();
+            if let Some(public) = file.public.clone().filter(|_| !keys.iter().any(|key| is_plain(key, file)))
+                && let Some(holder) =
+                    file.private().map(Holder::File).or_else(|| locked().then(|| Holder::Locked(file.clone())))
+            {
+                keys.push(Credential { public, certificate: None, holder });
             }
         }
-        let mut locked = files.iter().any(|file| file.exists && !keys.iter().any(|key| file.holds(&key.public)));
+        let mut beyond_us = files.iter().any(|file| file.exists() && !keys.iter().any(|key| file.holds(&key.public)));
 
+        let in_agent: Vec<_> = keys.iter().filter_map(|key| key.certificate.as_ref().map(Certificate::nonce)).collect();
         let mut usable = Vec::new();
-        for certificate in certificates {
-            let same_key = |key: &&Credential| key.public.key_data() == certificate.public_key();
-            match keys.iter().find(same_key) {
-                _ if keys
-                    .iter()
-                    .any(|key| key.certificate.as_ref().is_some_and(|held| held.nonce() == certificate.nonce())) => {}
-                Some(Credential { public, holder, .. }) => {
-                    usable.push(Credential {
-                        public: public.clone(),
-                        holder: holder.clone(),
-                        certificate: Some(certificate),
-                    });
-                }
-                None => locked = true,
+        for certificate in certificates.into_iter().filter(|certificate| !in_agent.contains(&certificate.nonce())) {
+            match keys.iter().find(|key| key.public.key_data() == certificate.public_key()) {
+                Some(key) => usable.push(Credential { certificate: Some(certificate), ..key.clone() }),
+                None => beyond_us = true,
             }
         }
         usable.extend(keys);
-        Credentials { usable, locked }
+        Credentials { usable, beyond_us }
     }
 
     async fn agent(&self, profile: &Profile) -> Option<Agent> {

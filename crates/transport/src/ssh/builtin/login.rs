@@ -1,25 +1,36 @@
 //! Logs in with keys.
 
+use std::sync::Arc;
+
 use russh::client::{AuthResult, Handle};
+use russh::keys::agent::AgentIdentity;
 use russh::keys::{Algorithm, HashAlg, PrivateKeyWithHashAlg};
 
 use super::handshake::Handler;
+use super::key_file::KeyFile;
 use super::keyring::{Credential, Holder, Keyring};
 use crate::ConnectError;
 use crate::ssh::Setback;
 use crate::ssh::config::Profile;
+
+pub(super) enum Login {
+    Done,
+    /// The server would take this key. The connection cannot wait for a person, so unlock it and start again.
+    NeedsPassphrase(Arc<KeyFile>),
+}
 
 /// Offers each key in turn. A refusal goes to the system's client only if that has something more to try.
 pub(super) async fn authenticate(
     handle: &mut Handle<Handler>,
     profile: &Profile,
     keyring: &Keyring,
-) -> Result<(), Setback> {
+) -> Result<Login, Setback> {
     let credentials = keyring.credentials(profile).await;
-    let (mut more_to_try, mut offered, mut refusal) = (credentials.locked, 0, None);
+    let (mut more_to_try, mut offered, mut refusal) = (credentials.beyond_us, 0, None);
+    let mut wanted = None;
     for credential in credentials.usable {
-        match offer(handle, profile, credential).await {
-            Some(AuthResult::Success) => return Ok(()),
+        match offer(handle, profile, credential, &mut wanted).await {
+            Some(AuthResult::Success) => return Ok(Login::Done),
             Some(AuthResult::Failure { remaining_methods, .. }) => {
                 offered += 1;
                 let wants_keys = remaining_methods.contains(&russh::MethodKind::PublicKey);
@@ -31,10 +42,13 @@ pub(super) async fn authenticate(
             None => more_to_try = true,
         }
     }
+    if let Some(file) = wanted {
+        return Ok(Login::NeedsPassphrase(file));
+    }
     let methods = match refusal {
         Some(methods) => methods,
         None => match handle.authenticate_none(&profile.user).await? {
-            AuthResult::Success => return Ok(()),
+            AuthResult::Success => return Ok(Login::Done),
             AuthResult::Failure { remaining_methods, .. } => remaining_methods,
         },
     };
@@ -48,8 +62,13 @@ pub(super) async fn authenticate(
     Err(if more_to_try { Setback::TrySystem(error) } else { Setback::Final(error) })
 }
 
-/// The server's answer, or nothing if the key could not be offered.
-async fn offer(handle: &mut Handle<Handler>, profile: &Profile, credential: Credential) -> Option<AuthResult> {
+/// The server's answer, or nothing if the key could not be offered. A locked key that it would take goes to `wanted`.
+async fn offer(
+    handle: &mut Handle<Handler>,
+    profile: &Profile,
+    credential: Credential,
+    wanted: &mut Option<Arc<KeyFile>>,
+) -> Option<AuthResult> {
     let Credential { public, certificate, holder } = credential;
     let (mut algorithm, mut hash) = (public.algorithm(), None);
     if algorithm.clone().is_rsa() {
@@ -72,11 +91,32 @@ async fn offer(handle: &mut Handle<Handler>, profile: &Profile, credential: Cred
         (Holder::File(key), Some(certificate)) => {
             handle.authenticate_openssh_cert(user, PrivateKeyWithHashAlg::new(key, hash), certificate).await.ok()
         }
+        (Holder::Locked(file), None) => {
+            handle.authenticate_publickey_with(user, public, hash, &mut Probe { file, wanted }).await.ok()
+        }
+        (Holder::Locked(file), Some(certificate)) => {
+            handle.authenticate_certificate_with(user, certificate, hash, &mut Probe { file, wanted }).await.ok()
+        }
         (Holder::Agent(mut agent), None) => {
             handle.authenticate_publickey_with(user, public, hash, &mut agent).await.ok()
         }
         (Holder::Agent(mut agent), Some(certificate)) => {
             handle.authenticate_certificate_with(user, certificate, hash, &mut agent).await.ok()
         }
+    }
+}
+
+/// Signs nothing, and notes that it was asked to. A server asks only for keys that it would take.
+struct Probe<'a> {
+    file: Arc<KeyFile>,
+    wanted: &'a mut Option<Arc<KeyFile>>,
+}
+
+impl russh::Signer for Probe<'_> {
+    type Error = russh::AgentAuthError;
+
+    async fn auth_sign(&mut self, _: &AgentIdentity, _: Option<HashAlg>, _: Vec<u8>) -> Result<Vec<u8>, Self::Error> {
+        self.wanted.get_or_insert_with(|| self.file.clone());
+        Err(russh::keys::Error::KeyIsEncrypted.into())
     }
 }

@@ -1,9 +1,10 @@
-//! The built-in client, on russh. It logs in with keys, and leaves all that needs a prompt to the system's.
+//! The built-in client, on russh. It logs in with keys, and leaves other methods to the system's.
 
 mod algorithms;
 mod dial;
 mod handshake;
 mod jump;
+mod key_file;
 mod keyring;
 mod login;
 mod session;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use self::handshake::Connection;
 use self::jump::Jumps;
 use self::keyring::Keyring;
+use self::login::Login;
 use self::session::Session;
 use super::config::Profile;
 use super::trust::Search;
@@ -38,15 +40,23 @@ pub(super) async fn log_in(ssh: &Ssh, profile: &Arc<Profile>, depth: usize) -> R
     if ssh.settings.client == SshClient::Auto && ssh.program.is_some() && profile.control_path.iter().any(is_socket) {
         return Err(unsupported("an open ControlMaster"));
     }
-    ssh.pace
-        .persist(|| async {
-            let Connection { mut handle, turn: _turn } = connect(ssh, profile, depth).await?;
-            let limit = profile.login_time(ssh.settings.connect_timeout);
-            let login = login::authenticate(&mut handle, profile, &ssh.builtin.keyring);
-            tokio::time::timeout(limit, login).await.map_err(|_| ConnectError::Silent(limit))??;
-            Ok(Session::new(handle, profile.clone()))
-        })
-        .await
+    let attempt = || async {
+        let Connection { mut handle, turn: _turn } = connect(ssh, profile, depth).await?;
+        let limit = profile.login_time(ssh.settings.connect_timeout);
+        let login = login::authenticate(&mut handle, profile, &ssh.builtin.keyring);
+        let login = tokio::time::timeout(limit, login).await.map_err(|_| ConnectError::Silent(limit))??;
+        Ok((handle, login))
+    };
+    loop {
+        let file = match ssh.pace.persist(attempt).await? {
+            (handle, Login::Done) => return Ok(Session::new(handle, profile.clone())),
+            (_, Login::NeedsPassphrase(file)) => file,
+        };
+        if !file.unlock().await {
+            let detail = "the key's passphrase was not given".to_owned();
+            return Err(ConnectError::Denied { user: profile.user.clone(), detail }.into());
+        }
+    }
 }
 
 /// Goes only as far as judging the host's key.

@@ -11,7 +11,7 @@ use crate::terminal;
 pub(super) async fn ask(strangers: &[Arc<Stranger>]) -> bool {
     let mut question = wording(strangers);
     loop {
-        match terminal::ask(&question).await.unwrap_or_default().to_lowercase().as_str() {
+        match terminal::ask(&question).await.unwrap_or_default().to_lowercase().trim() {
             "yes" | "y" => return true,
             "no" | "n" | "" => return false,
             _ => question = "Please type yes or no: ".to_owned(),
