@@ -17,6 +17,9 @@ use crate::{ConnectError, Link, Target, terminal};
 /// The status with which `ssh` reports its own failures.
 const SSH_FAILED: Cause = Cause::Status(255);
 
+/// How its messages about the connection begin.
+const OWN_MESSAGES: [&str; 4] = ["ssh: ", "Connection ", "Received disconnect", "Unable to negotiate"];
+
 /// What keeps the channel a plain pipe, whatever the user's configuration says about interactive sessions.
 const PLAIN_PIPE: [&str; 6] =
     ["-T", "-x", "-oClearAllForwardings=yes", "-oRemoteCommand=none", "-oPermitLocalCommand=no", "-oEscapeChar=none"];
@@ -100,21 +103,25 @@ impl Login<'_> {
         if let Err(Failure::Ended(error)) = &answer
             && let Some(ending) = Ending::of(error).filter(|ending| ending.cause == SSH_FAILED)
         {
-            return Err(diagnose(ending, self.profile.map_or("", |profile| &profile.user)));
+            match diagnose(ending, self.profile.map_or("", |profile| &profile.user)) {
+                // The status is the same when a damaged entry of the cache dies of a signal.
+                None if cache == Cache::Trusted => {}
+                cause => return Err(cause.unwrap_or(ConnectError::SystemClient(ending.to_string()).into())),
+            }
         }
         Ok((answer, unclaimed))
     }
 }
 
-/// Reads the cause from a failed `ssh`'s messages.
-fn diagnose(ending: &Ending, user: &str) -> Setback {
+/// Reads the cause from a failed `ssh`'s messages, if they are plainly its own.
+fn diagnose(ending: &Ending, user: &str) -> Option<Setback> {
     let text = ending.stderr.text();
     let between = |start, end| Some(text.split_once(start)?.1.split_once(end)?.0);
     let refused_key = text.contains("Host key verification failed");
     let error = if text.contains("REVOKED HOST KEY") || text.contains("revoked by file") {
         ConnectError::RevokedHostKey
     } else if refused_key && text.contains("HAS CHANGED") {
-        let place = between(" key in ", "\n").and_then(|place| place.rsplit_once(':'));
+        let place = between("Offending ", "\n").and_then(|line| line.split_once(" in ")?.1.rsplit_once(':'));
         ConnectError::ChangedHostKey { file: place.map_or("~/.ssh/known_hosts", |(file, _line)| file).into() }
     } else if refused_key {
         ConnectError::UnknownHostKey
@@ -124,9 +131,11 @@ fn diagnose(ending: &Ending, user: &str) -> Setback {
         ConnectError::Unresolved
     } else if text.trim_start().starts_with("kex_exchange_identification") {
         // A proxy that failed would have spoken first.
-        return Setback::Dropped;
-    } else {
+        return Some(Setback::Dropped);
+    } else if text.lines().any(|line| OWN_MESSAGES.iter().any(|start| line.starts_with(start))) {
         ConnectError::SystemClient(ending.stderr.to_string())
+    } else {
+        return None;
     };
-    error.into()
+    Some(error.into())
 }

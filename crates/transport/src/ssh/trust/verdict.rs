@@ -9,7 +9,6 @@ use russh::keys::{Algorithm, Certificate, HashAlg, PublicKey, PublicKeyOrCertifi
 
 use super::known_hosts::{Blob, KnownHosts, Role};
 use crate::ssh::config::AlgorithmList;
-use crate::ssh::pattern::list_matches;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Verdict {
@@ -70,7 +69,7 @@ impl Record {
         let (principals, signed_with) = (certificate.valid_principals(), certificate.signature().algorithm());
         certificate.cert_type() == CertType::Host
             && certificate.critical_options().is_empty()
-            && (principals.is_empty() || principals.iter().any(|name| list_matches([name.as_str()], &self.principal)))
+            && (principals.is_empty() || principals.contains(&self.principal))
             && !matches!(signed_with, Algorithm::Rsa { hash: None } | Algorithm::Dsa)
             && self.authority_algorithms.allows(signed_with.as_str())
             && certificate.validate_at(now, [&certificate.signature_key().fingerprint(HashAlg::Sha256)]).is_ok()
