@@ -1,0 +1,179 @@
+//! What an agent says.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use rlaunch_bind::NodePlan;
+use serde::{Deserialize, Serialize};
+
+use super::Message;
+use crate::network::{Reach, Survey};
+use crate::place::Capacity;
+use crate::signal::Signal;
+
+/// A message from an agent. Nodes are numbered as in the layout.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum FromAgent {
+    /// What the node holds.
+    Inventory(Inventory),
+    /// The node's ranks are ready to start.
+    Prepared(Prepared),
+    /// The node cannot do its part.
+    Fault(Fault),
+    /// Whole lines from a rank, or an unfinished one that could not wait.
+    Output {
+        rank: u32,
+        stream: Stream,
+        #[serde(skip)]
+        data: Bytes,
+    },
+    /// One `Input` has been passed on.
+    InputTaken,
+    /// No rank here reads input any more.
+    InputClosed,
+    /// A rank began to use MPI.
+    Joined { rank: u32 },
+    /// This node's part of a collective among `nodes`, or among all.
+    Gather {
+        key: Bytes,
+        nodes: Option<Vec<u32>>,
+        #[serde(skip)]
+        data: Bytes,
+    },
+    /// This node wants the start-up data of a rank elsewhere.
+    Fetch { ticket: u64, rank: u32 },
+    /// The answer to a `Serve`.
+    Served { node: u32, ticket: u64, data: Option<Bytes> },
+    /// A rank called `MPI_Abort`.
+    Aborted { rank: u32, code: i32, message: Option<String> },
+    /// A rank's process ended; `stopped` if that was after it had been told to.
+    Exited { rank: u32, exit: Exit, stopped: bool },
+    /// Every process of the attempt is gone, and all its output has been sent.
+    Finished(Remains),
+    /// The answer to `Inspect`.
+    Inspected(Vec<RankStatus>),
+    /// The agent is alive.
+    Heartbeat,
+}
+
+impl Message for FromAgent {
+    fn bulk(&mut self) -> Option<&mut Bytes> {
+        match self {
+            Self::Output { data, .. } | Self::Gather { data, .. } => Some(data),
+            _ => None,
+        }
+    }
+}
+
+/// What a node holds.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Inventory {
+    /// Its cores and GPUs.
+    pub capacity: Capacity,
+    /// Whether it has an InfiniBand or similar device.
+    pub fabric: bool,
+    /// Its addresses.
+    pub survey: Survey,
+}
+
+/// A node that is ready.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Prepared {
+    /// Its ranks' bindings, with everything the user should know about the node.
+    pub plan: NodePlan,
+    /// The GPUs that were free when this job took its own.
+    pub free_gpus: u32,
+    /// On node 0, a free port.
+    pub master_port: Option<u16>,
+    /// How each address of the probe fared.
+    pub reach: Vec<Reach>,
+}
+
+/// Why a node cannot do its part.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Fault {
+    /// What is at fault.
+    pub kind: FaultKind,
+    /// The cause and the next step. It does not name the node, so that nodes with one fault fold into one line.
+    pub text: String,
+}
+
+impl Fault {
+    /// A fault of this kind.
+    pub fn new(kind: FaultKind, text: impl ToString) -> Self {
+        Self { kind, text: text.to_string() }
+    }
+}
+
+/// What a fault is due to. Each has its own exit status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum FaultKind {
+    /// The host could not be reached, prepared or kept.
+    Host,
+    /// The options ask for what the node does not have.
+    Usage,
+    /// The program, or a library of it, is not there.
+    NotFound,
+    /// The program cannot be run.
+    CannotRun,
+}
+
+/// One of a rank's outputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Stream {
+    /// Standard output.
+    Out,
+    /// Standard error.
+    Err,
+}
+
+/// How a rank's process ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Exit {
+    /// With this status.
+    Code(u8),
+    /// With status 0, between `MPI_Init` and `MPI_Finalize`.
+    Unfinalized,
+    /// By this signal.
+    Signal(Signal),
+    /// By the kernel's out-of-memory killer.
+    OutOfMemory,
+}
+
+/// What an attempt left to tell.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Remains {
+    /// The end of the standard error of each rank that failed.
+    pub tails: Vec<(u32, Bytes)>,
+    /// The names of the processes that outlasted the grace and were killed.
+    pub killed: Vec<String>,
+    /// The names and ids of the processes that even KILL did not end.
+    pub stuck: Vec<String>,
+}
+
+/// A rank at one moment.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RankStatus {
+    /// Its number.
+    pub rank: u32,
+    /// Its process.
+    pub pid: u32,
+    /// Its process's state letter in `/proc`, or `None` once it has ended.
+    pub state: Option<char>,
+    /// How long ago it last wrote, or started if it has written nothing.
+    pub silent: Duration,
+    /// Its GPUs.
+    pub gpus: Vec<GpuStatus>,
+}
+
+/// A GPU at one moment.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GpuStatus {
+    /// Its index.
+    pub index: u32,
+    /// The percentage of recent time in which it computed, if known.
+    pub load: Option<u32>,
+    /// The bytes of its memory in use, and in all, if known.
+    pub memory: Option<(u64, u64)>,
+}
