@@ -2,18 +2,9 @@
 
 use std::fmt::Display;
 
-use crate::say;
+pub use rlaunch_core::job::status::*;
 
-/// A bad command line, hostfile or setting.
-pub const USAGE: u8 = 2;
-/// `--timeout` passed.
-pub const TIMEOUT: u8 = 124;
-/// A host could not be reached, prepared or kept.
-pub const HOST: u8 = 125;
-/// The program cannot be run.
-pub const CANNOT_RUN: u8 = 126;
-/// The program or one of its libraries was not found.
-pub const NOT_FOUND: u8 = 127;
+use crate::say;
 
 /// Why a command ends early.
 #[derive(Debug)]

@@ -5,6 +5,7 @@ mod cli;
 mod exit;
 mod launch;
 mod plan;
+mod report;
 mod say;
 mod topo;
 
@@ -15,6 +16,10 @@ use exit::Failure;
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
+    if arguments.get(1).is_some_and(|first| first == rlaunch_transport::AGENT_FLAG) {
+        // The launcher quotes what an agent prints.
+        return rlaunch_agent::run().inspect_err(|error| eprintln!("{error}")).unwrap_or(1).into();
+    }
     let outcome = cli::read(arguments).and_then(run);
     outcome.unwrap_or_else(|failure| failure.report()).into()
 }

@@ -4,6 +4,9 @@ use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
 
+/// One of [`error`], [`warning`] and [`note`].
+pub type Voice = fn(&str);
+
 /// Reports what ended the command.
 pub fn error(text: &str) {
     print(AnsiColor::Red.on_default().bold(), "rlaunch:", text);
@@ -12,6 +15,25 @@ pub fn error(text: &str) {
 /// Reports something that the job survives.
 pub fn warning(text: &str) {
     print(AnsiColor::Yellow.on_default().bold(), "rlaunch: warning:", text);
+}
+
+/// Reports what is neither good nor bad.
+pub fn note(text: &str) {
+    print(Style::new().bold(), "rlaunch:", text);
+}
+
+/// Sends the crates' diagnostics to standard error: some for `-v`, all for `-vv`.
+pub fn trace(verbosity: i8) {
+    if verbosity > 0 {
+        let level = if verbosity > 1 { tracing::Level::TRACE } else { tracing::Level::DEBUG };
+        let timer = tracing_subscriber::fmt::time::uptime();
+        tracing_subscriber::fmt()
+            .with_max_level(level)
+            .with_timer(timer)
+            .with_target(false)
+            .with_writer(std::io::stderr)
+            .init();
+    }
 }
 
 /// `text` with its control characters spelt out, so that it cannot drive the terminal.

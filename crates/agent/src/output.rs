@@ -1,0 +1,164 @@
+//! Carries a rank's output to the launcher in whole lines, no faster than the launcher can write them.
+
+use std::cell::Cell;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::rc::Rc;
+
+use bytes::Bytes;
+use rlaunch_core::lines;
+use rlaunch_core::wire::{self, FromAgent, Stream};
+use rustix::io::Errno;
+use rustix::pipe::{PipeFlags, pipe_with};
+use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{self, OptionalActions, Winsize};
+use tokio::net::unix::pipe::Receiver;
+use tokio::sync::{Semaphore, watch};
+use tokio::time::Instant;
+
+use crate::outbox::Outbox;
+
+/// The most that is read at once.
+const READ: usize = 128 << 10;
+
+/// How much of the end of standard error is kept for the failure report.
+const TAIL: usize = 4096;
+
+/// The way to the launcher, shared by all streams of a node.
+#[derive(Debug)]
+pub struct Channel {
+    outbox: Outbox,
+    credit: Semaphore,
+    window: u32,
+}
+
+impl Channel {
+    pub fn new(outbox: Outbox, window: u32) -> Self {
+        Self { outbox, credit: Semaphore::new(window as usize), window }
+    }
+
+    /// Lets that many more bytes go.
+    pub fn credit(&self, bytes: u32) {
+        self.credit.add_permits(bytes as usize);
+    }
+
+    /// From now on output is read and dropped, so that ranks can end although nobody listens.
+    pub fn close(&self) {
+        self.credit.close();
+    }
+
+    async fn send(&self, rank: u32, stream: Stream, data: Bytes) {
+        if let Ok(permit) = self.credit.acquire_many(wire::cost(data.len(), self.window)).await {
+            permit.forget();
+            self.outbox.send(FromAgent::Output { rank, stream, data });
+        }
+    }
+}
+
+/// Opens one output of a rank: the agent's end and the rank's. If the user watches a terminal of this size, it is a
+/// raw terminal, since programs hold back what they write to a pipe.
+pub fn open(terminal: Option<(u16, u16)>) -> io::Result<(Receiver, OwnedFd)> {
+    // A machine has only so many terminals.
+    let (ours, theirs) =
+        terminal.and_then(|size| open_terminal(size).ok()).map_or_else(|| pipe_with(PipeFlags::CLOEXEC), Ok)?;
+    rustix::io::ioctl_fionbio(&ours, true)?;
+    Ok((Receiver::from_owned_fd_unchecked(ours)?, theirs))
+}
+
+fn open_terminal((rows, columns): (u16, u16)) -> rustix::io::Result<(OwnedFd, OwnedFd)> {
+    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+    let ours = pty::openpt(flags)?;
+    pty::unlockpt(&ours)?;
+    let theirs = pty::ioctl_tiocgptpeer(&ours, flags)?;
+    let mut mode = termios::tcgetattr(&theirs)?;
+    mode.make_raw();
+    termios::tcsetattr(&theirs, OptionalActions::Now, &mode)?;
+    termios::tcsetwinsize(&theirs, Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 })?;
+    Ok((ours, theirs))
+}
+
+/// One output of one rank.
+#[derive(Debug)]
+pub struct Pump {
+    pub rank: u32,
+    pub stream: Stream,
+    pub source: Receiver,
+    pub channel: Rc<Channel>,
+    /// When the rank last wrote.
+    pub heard: Rc<Cell<Instant>>,
+    /// Turns true when no process of the job is left to write.
+    pub gone: watch::Receiver<bool>,
+}
+
+impl Pump {
+    /// Runs until the stream ends, and gives the rank with the end of its standard error.
+    pub async fn run(mut self) -> (u32, Vec<u8>) {
+        let (mut held, mut tail) = (Vec::new(), Vec::new());
+        // When to pass on the unfinished line that is held.
+        let mut due = None;
+        loop {
+            let patience = async {
+                match due {
+                    Some(due) => tokio::time::sleep_until(due).await,
+                    None => std::future::pending().await,
+                }
+            };
+            let gone = tokio::select! {
+                biased;
+                ready = self.source.readable() => ready.is_err(),
+                _ = self.gone.wait_for(|&gone| gone) => true,
+                () = patience => false,
+            };
+            // The reads go past tokio, whose idea of readiness may lag when the last writer has just gone.
+            let _ = self.source.try_io::<()>(|| Err(io::ErrorKind::WouldBlock.into()));
+            if !self.drain(&mut held, &mut tail, &mut due).await || gone {
+                self.pass_on(held.len(), &mut held, &mut tail).await;
+                return (self.rank, tail);
+            }
+            if due.take_if(|due| *due <= Instant::now()).is_some() {
+                self.pass_on(held.len(), &mut held, &mut tail).await;
+            }
+        }
+    }
+
+    /// Reads and passes on lines until there is nothing to read. Tells whether the stream is still open.
+    async fn drain(&self, held: &mut Vec<u8>, tail: &mut Vec<u8>, due: &mut Option<Instant>) -> bool {
+        loop {
+            held.reserve(READ / 2);
+            let fresh = match rustix::io::read(&self.source, rustix::buffer::spare_capacity(held)) {
+                Err(Errno::AGAIN) => return true,
+                Err(Errno::INTR) => continue,
+                // A terminal ends with an error.
+                Ok(0) | Err(_) => return false,
+                Ok(fresh) => fresh,
+            };
+            let cut = lines::cut(held, fresh);
+            self.pass_on(cut.ready, held, tail).await;
+            // Time spent waiting for the launcher is not held against the line.
+            let now = Instant::now();
+            self.heard.set(now);
+            let earlier = due.filter(|_| cut.ready == 0);
+            *due = (cut.impatient && !held.is_empty()).then(|| earlier.unwrap_or(now + lines::PATIENCE));
+            tokio::task::consume_budget().await;
+        }
+    }
+
+    async fn pass_on(&self, length: usize, held: &mut Vec<u8>, tail: &mut Vec<u8>) {
+        if length == 0 {
+            return;
+        }
+        if self.stream == Stream::Err {
+            tail.extend_from_slice(&held[length.saturating_sub(TAIL)..length]);
+            tail.drain(..tail.len().saturating_sub(TAIL));
+        }
+        // Much is handed over with its buffer, and little is copied out of it.
+        let data = if length >= READ / 4 {
+            let mut rest = Vec::with_capacity(READ);
+            rest.extend(held.drain(length..));
+            std::mem::replace(held, rest)
+        } else {
+            held.drain(..length).collect()
+        };
+        self.channel.send(self.rank, self.stream, data.into()).await;
+    }
+}

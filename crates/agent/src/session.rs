@@ -1,0 +1,221 @@
+//! The agent's conversation with the launcher.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::rc::Rc;
+
+use futures_util::StreamExt;
+use rlaunch_core::layout::Layout;
+use rlaunch_core::network::Survey;
+use rlaunch_core::signal::Signal;
+use rlaunch_core::wire::{self, Decoder, Fault, FaultKind, FromAgent, Inventory, Probe, Remains, Setup, ToAgent};
+use tokio::net::unix::pipe;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::{Instant, MissedTickBehavior};
+use tokio_util::codec::FramedRead;
+
+use crate::attempt::Attempt;
+use crate::folders::Folders;
+use crate::node::Node;
+use crate::outbox::Outbox;
+use crate::output::Channel;
+use crate::prepare::{Part, prepare};
+use crate::survey::{self, Beacon};
+use crate::{limits, preload};
+
+type Inbox = FramedRead<pipe::Receiver, Decoder<ToAgent>>;
+
+/// Serves one job over a link, until its ranks are gone and the launcher has no more use for this node.
+pub async fn serve(input: OwnedFd, output: OwnedFd, folders: &Folders) -> io::Result<()> {
+    limits::raise_open_files();
+    // sshd gives a pipe or a socket; both are read and written alike.
+    rustix::io::ioctl_fionbio(&input, true)?;
+    rustix::io::ioctl_fionbio(&output, true)?;
+    let mut inbox = FramedRead::new(pipe::Receiver::from_owned_fd_unchecked(input)?, Decoder::default());
+    let outbox = Outbox::new(pipe::Sender::from_owned_fd_unchecked(output)?);
+
+    let Some(ToAgent::Setup(setup)) = inbox.next().await.transpose().map_err(io::Error::other)? else { return Ok(()) };
+    let mut session = Session {
+        channel: Rc::new(Channel::new(outbox.clone(), setup.window)),
+        setup: &setup,
+        folders,
+        outbox,
+        node: None,
+        beacon: None,
+        preloads: preload::Receiver::default(),
+        layout: Layout::default(),
+        part: None,
+        attempt: None,
+        attempts: 0,
+        suspended: false,
+        state: State::Serving,
+    };
+    session.take_inventory().unwrap_or_else(|fault| session.outbox.send(FromAgent::Fault(fault)));
+    session.run(inbox).await
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum State {
+    Serving,
+    /// The launcher has been told all, and the agent ends once that is written.
+    Leaving,
+    /// The launcher has gone, and the agent ends once the ranks have.
+    Orphaned,
+}
+
+struct Session<'a> {
+    setup: &'a Setup,
+    folders: &'a Folders,
+    outbox: Outbox,
+    channel: Rc<Channel>,
+    node: Option<Node>,
+    beacon: Option<Beacon>,
+    preloads: preload::Receiver,
+    layout: Layout,
+    part: Option<Part>,
+    attempt: Option<Attempt>,
+    attempts: u32,
+    suspended: bool,
+    state: State,
+}
+
+impl Session<'_> {
+    fn take_inventory(&mut self) -> Result<(), Fault> {
+        let node = self.node.insert(Node::read(self.setup)?);
+        let mut survey = Survey::default();
+        if self.setup.survey_network {
+            let fault = |error| Fault::new(FaultKind::Host, format!("cannot list the network interfaces: {error}"));
+            (survey, self.beacon) = survey::survey(false).map_err(fault)?;
+        }
+        let capacity = node.capacity(&self.setup.job);
+        self.outbox.send(FromAgent::Inventory(Inventory { capacity, fabric: rlaunch_pmi::has_fabric(), survey }));
+        Ok(())
+    }
+
+    async fn run(mut self, mut inbox: Inbox) -> io::Result<()> {
+        let listen = |number: Signal| signal(SignalKind::from_raw(number.0.into()));
+        let (mut hangup, mut terminate) = (listen(Signal::HUP)?, listen(Signal::TERM)?);
+        // These reach ranks through the launcher or straight from a scheduler. Catching them, unlike ignoring them,
+        // leaves the ranks their default effect.
+        let _caught = [listen(Signal::INT)?, listen(Signal::QUIT)?, listen(Signal::USR1)?, listen(Signal::USR2)?];
+
+        let lifetime = self.setup.lifetime;
+        let beat = wire::beat(lifetime.node_timeout);
+        let mut beats = tokio::time::interval_at(Instant::now() + beat, beat);
+        beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut silence = 0;
+        let mut left = None;
+
+        while self.state != State::Orphaned || self.attempt.is_some() {
+            if self.state == State::Leaving {
+                left.get_or_insert_with(|| Box::pin(self.outbox.drained()));
+            }
+            tokio::select! {
+                message = inbox.next(), if self.state != State::Orphaned => match message {
+                    Some(Ok(message)) => {
+                        silence = 0;
+                        self.handle(message).await.unwrap_or_else(|fault| self.outbox.send(FromAgent::Fault(fault)));
+                    }
+                    _ => self.orphan(),
+                },
+                remains = or_never(self.attempt.as_mut().map(Attempt::finished)) => self.finish(remains),
+                () = or_never(left.as_mut()) => break,
+                _ = hangup.recv() => self.signalled(Signal::HUP),
+                _ = terminate.recv() => self.signalled(Signal::TERM),
+                _ = beats.tick(), if self.state != State::Orphaned => {
+                    if !self.suspended && beat.saturating_mul(silence) > wire::patience(lifetime, self.attempts > 0) {
+                        self.orphan();
+                    }
+                    silence = silence.saturating_add(1);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn handle(&mut self, message: ToAgent) -> Result<(), Fault> {
+        if let ToAgent::Suspend | ToAgent::Resume = message {
+            self.suspended = message == ToAgent::Suspend;
+        }
+        match message {
+            ToAgent::Heartbeat => self.outbox.send(FromAgent::Heartbeat),
+            ToAgent::Credit(bytes) => self.channel.credit(bytes),
+            ToAgent::File { index, last, data } => {
+                self.preloads.receive(self.setup, self.folders, index, &data, last)?
+            }
+            ToAgent::Layout(layout) if self.attempts == 0 => {
+                self.layout = layout;
+                self.release().await;
+            }
+            ToAgent::Prepare { node, probe } if self.attempts == 0 => self.prepare(node, probe).await?,
+            ToAgent::Start(start) if self.attempt.is_none() => {
+                let Some(part) = &self.part else { return Ok(()) };
+                (self.beacon, self.attempts) = (None, self.attempts + 1);
+                let attempt = Attempt::start(self.setup, part, &start, self.folders, &self.channel, &self.outbox);
+                let attempt = attempt.inspect_err(|_| self.state = State::Leaving);
+                self.attempt =
+                    Some(attempt.map_err(|error| Fault::new(FaultKind::Host, format!("cannot serve MPI: {error}")))?);
+            }
+            message => {
+                if let (Some(attempt), Some(part)) = (&mut self.attempt, &self.part) {
+                    attempt.handle(message, &part.plan);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn prepare(&mut self, number: u32, probe: Option<Probe>) -> Result<(), Fault> {
+        let Some(node) = &self.node else { return Ok(()) };
+        let (part, mut prepared) =
+            prepare(self.setup, node, self.folders, std::mem::take(&mut self.layout), number).await?;
+        self.part = Some(part);
+        if let Some(probe) = probe {
+            prepared.reach = survey::probe(&probe).await;
+        }
+        self.outbox.send(FromAgent::Prepared(prepared));
+        Ok(())
+    }
+
+    async fn release(&mut self) {
+        if let Some(mut part) = self.part.take() {
+            part.lease.release().await;
+        }
+    }
+
+    fn finish(&mut self, remains: Remains) {
+        self.attempt = None;
+        // Preloaded files may be in a folder that nodes still at work share.
+        let needed = self.attempts <= self.setup.lifetime.max_restarts || !self.setup.preloads.is_empty();
+        if !needed && self.state == State::Serving {
+            self.state = State::Leaving;
+        }
+        self.outbox.send(FromAgent::Finished(remains));
+    }
+
+    /// Ends the ranks, since nobody is left to hear of them.
+    fn orphan(&mut self) {
+        self.state = State::Orphaned;
+        self.channel.close();
+        if let Some(attempt) = &mut self.attempt {
+            attempt.stop(Signal::TERM);
+        }
+    }
+
+    fn signalled(&mut self, signal: Signal) {
+        self.outbox.send(FromAgent::Fault(Fault::new(FaultKind::Host, format!("its agent was ended by {signal}"))));
+        match &mut self.attempt {
+            Some(attempt) => attempt.stop(Signal::TERM),
+            None if self.state == State::Serving => self.state = State::Leaving,
+            None => {}
+        }
+    }
+}
+
+/// Waits for `future`, or for ever if there is none.
+async fn or_never<T>(future: Option<impl Future<Output = T>>) -> T {
+    match future {
+        Some(future) => future.await,
+        None => std::future::pending().await,
+    }
+}

@@ -1,0 +1,103 @@
+//! Ends a node's ranks and everything they started: politely, and after the grace by force.
+//!
+//! The ranks' process groups get the user's signal first. Whatever outlives the ranks gets TERM and a grace of its
+//! own, since a rank may need its helpers to the last and a profiler writes its report only then.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use rlaunch_core::signal::Signal;
+use rlaunch_core::wire::Remains;
+use tokio::time::Instant;
+
+use crate::family;
+
+/// How long a process may take to die of KILL. Freeing much GPU memory takes seconds.
+pub const KILL_PATIENCE: Duration = Duration::from_secs(30);
+
+/// How often to look for processes that were forked while others were being killed.
+const KILL_INTERVAL: Duration = Duration::from_millis(20);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Stage {
+    Ranks,
+    Leftovers,
+    Killing { since: Instant },
+}
+
+/// A stop under way.
+#[derive(Debug)]
+pub struct Stop {
+    signal: Signal,
+    /// The process groups that got it.
+    groups: Vec<u32>,
+    grace: Duration,
+    stage: Stage,
+    /// When [`Stop::advance`] next has something to do.
+    pub deadline: Instant,
+    killed: BTreeMap<u32, String>,
+}
+
+impl Stop {
+    /// Signals the process groups of the ranks that still run.
+    pub fn begin(signal: Signal, groups: Vec<u32>, grace: Duration) -> Self {
+        if signal != Signal::KILL {
+            for &group in &groups {
+                family::signal_group(group, signal);
+                family::signal_group(group, Signal::CONT);
+            }
+        }
+        Self { signal, groups, grace, stage: Stage::Ranks, deadline: after(grace), killed: BTreeMap::new() }
+    }
+
+    /// Ends the grace now.
+    pub fn hurry(&mut self) {
+        self.deadline = Instant::now();
+    }
+
+    /// Does what is due, while processes remain. Tells whether it is worth waiting for them any longer.
+    pub fn advance(&mut self, ranks_left: bool) -> bool {
+        let now = Instant::now();
+        match self.stage {
+            Stage::Killing { since } if now >= since + KILL_PATIENCE => return false,
+            Stage::Killing { .. } if now >= self.deadline => self.kill(),
+            Stage::Ranks | Stage::Leftovers if now >= self.deadline => {
+                self.stage = Stage::Killing { since: now };
+                self.kill();
+            }
+            Stage::Ranks if !ranks_left => {
+                (self.stage, self.deadline) = (Stage::Leftovers, after(self.grace));
+                // A wrapper's child that is acting on the first signal should not get a second.
+                let told =
+                    |member: &family::Member| self.groups.contains(&member.group) && !member.ignores(self.signal);
+                for member in family::descendants().iter().filter(|member| !told(member)) {
+                    family::signal(member.pid, Signal::TERM);
+                    family::signal(member.pid, Signal::CONT);
+                }
+            }
+            _ => {}
+        }
+        true
+    }
+
+    fn kill(&mut self) {
+        for member in family::descendants() {
+            family::signal(member.pid, Signal::KILL);
+            if member.state != 'Z' {
+                self.killed.insert(member.pid, member.name);
+            }
+        }
+        self.deadline = Instant::now() + KILL_INTERVAL;
+    }
+
+    /// What had to be killed, and what could not be.
+    pub fn remains(self) -> Remains {
+        let stuck = if self.killed.is_empty() { Vec::new() } else { family::descendants() };
+        let stuck = stuck.iter().map(|member| format!("{} (pid {})", member.name, member.pid)).collect();
+        Remains { tails: Vec::new(), killed: self.killed.into_values().collect(), stuck }
+    }
+}
+
+fn after(grace: Duration) -> Instant {
+    Instant::now() + grace.min(Duration::from_secs(u32::MAX.into()))
+}

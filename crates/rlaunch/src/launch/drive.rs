@@ -1,0 +1,238 @@
+//! The one task that owns the job: feeds it events and carries out its actions.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+use rlaunch_core::job::{Action, Cause, Event, Job, Outcome};
+use rlaunch_core::signal::Signal;
+use rlaunch_core::wire::{FromAgent, Setup, ToAgent};
+use rlaunch_spec::{JobSpec, Stdin, fold_hosts};
+use tokio::task::JoinSet;
+use tokio::time::{MissedTickBehavior, interval_at, sleep, sleep_until, timeout};
+
+use super::input::Input;
+use super::links::Links;
+use super::output::{Files, Output, Progress};
+use super::signals::Signals;
+use super::{show_plan, upload};
+use crate::exit::{Failure, HOST};
+use crate::report::Report;
+use crate::say;
+
+/// How often to look up from the job: at a start that drags on, and at a reader that has stalled.
+const GLANCE: Duration = Duration::from_secs(1);
+
+/// Runs the job and gives the status to exit with.
+pub async fn drive(spec: &JobSpec, setup: Setup, uploads: Vec<PathBuf>) -> Result<u8, Failure> {
+    let mut driver = Driver {
+        spec,
+        signals: Signals::listen().map_err(|error| Failure::new(HOST, format!("cannot catch signals: {error}")))?,
+        job: Job::new(spec, Instant::now()),
+        output: Output::start(spec.label, setup.window),
+        links: Links::open(spec, setup),
+        input: Input::default(),
+        uploads,
+        uploading: JoinSet::new(),
+        reader: Reader::Patient,
+        flushing: false,
+        announced: Vec::new(),
+    };
+    driver.run_until(|driver| driver.job.is_done()).await;
+    // The last of the output may yet fail to be written, which the report and the status must show.
+    driver.flush().await;
+    if let Some((say, text)) = driver.report(driver.job.outcome()) {
+        driver.output.say(say, text);
+        driver.flush().await;
+    }
+    let cut_short = if let Reader::Abandoned(signal) = driver.reader { signal.status() } else { 0 };
+    Ok(Some(driver.job.outcome().status()).filter(|&status| status != 0).unwrap_or(cut_short))
+}
+
+/// How long to wait for whoever reads the output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Reader {
+    /// For ever, so that nothing is lost.
+    Patient,
+    /// The user has sent this signal, so only while the reader gets on. Holds the write last seen waiting.
+    Watched(Signal, Option<u64>),
+    /// No longer.
+    Abandoned(Signal),
+}
+
+struct Driver<'a> {
+    spec: &'a JobSpec,
+    job: Job<'a>,
+    links: Links,
+    signals: Signals,
+    output: Output,
+    input: Input,
+    uploads: Vec<PathBuf>,
+    uploading: JoinSet<Event>,
+    reader: Reader,
+    flushing: bool,
+    /// The hosts last said to hold up the start.
+    announced: Vec<usize>,
+}
+
+impl Driver<'_> {
+    async fn run_until(&mut self, done: impl Fn(&Self) -> bool) {
+        let mut glances = interval_at((Instant::now() + GLANCE).into(), GLANCE);
+        glances.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut timer = std::pin::pin!(sleep_until(self.job.deadline().into()));
+        while !done(self) {
+            tokio::select! {
+                event = self.links.next() => self.hear(event),
+                signal = self.signals.next() => self.signal(signal).await,
+                progress = self.output.next() => self.note(progress),
+                input = self.input.next() => match input {
+                    Ok((hosts, chunk)) => self.links.send(hosts, ToAgent::Input(chunk)),
+                    Err(error) => self.tell(Event::Abandon(Cause::Launcher(format!("cannot read standard input: {error}")))),
+                },
+                Some(Ok(event)) = self.uploading.join_next() => self.tell(event),
+                () = &mut timer => self.tell(Event::Timer),
+                _ = glances.tick() => self.glance(),
+            }
+            let deadline = self.job.deadline().into();
+            if timer.deadline() != deadline {
+                timer.as_mut().reset(deadline);
+            }
+        }
+    }
+
+    async fn flush(&mut self) {
+        self.output.flush();
+        self.flushing = true;
+        self.run_until(|driver| !driver.flushing || matches!(driver.reader, Reader::Abandoned(_))).await;
+    }
+
+    fn hear(&mut self, event: Event) {
+        match event {
+            Event::Message(host, FromAgent::Output { rank, stream, data }) => {
+                if !matches!(self.reader, Reader::Abandoned(_)) {
+                    self.output.write(host, rank, stream, data);
+                }
+                // On a slow link the answer to a heartbeat may be long behind the output.
+                self.tell(Event::Message(host, FromAgent::Heartbeat));
+            }
+            Event::Message(host, FromAgent::InputTaken) => self.input.taken(host),
+            Event::Message(host, FromAgent::InputClosed) => self.input.closed(host),
+            event => {
+                if let Event::Message(host, FromAgent::Finished(_)) | Event::Closed(host, _) = event {
+                    self.input.closed(host);
+                }
+                self.tell(event);
+            }
+        }
+    }
+
+    fn note(&mut self, progress: Progress) {
+        match progress {
+            Progress::Credit(host, bytes) => self.links.send([host], ToAgent::Credit(bytes)),
+            Progress::Broken(cause) => self.tell(Event::Abandon(cause)),
+            Progress::Flushed => self.flushing = false,
+        }
+    }
+
+    async fn signal(&mut self, signal: Signal) {
+        if signal.ends_job() && self.reader == Reader::Patient {
+            self.reader = Reader::Watched(signal, self.output.blocked_in());
+        }
+        self.tell(Event::Signal(signal));
+        if signal == Signal::TSTP {
+            // The agents must hear of it first, or they would take the silence for a lost launcher.
+            let outboxes = self.links.outboxes(0..self.spec.hosts.len());
+            let _ = timeout(GLANCE, join_all(outboxes.map(|outbox| outbox.drained()))).await;
+            sleep(Duration::from_millis(30)).await;
+            let _ = rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::STOP);
+        }
+    }
+
+    fn glance(&mut self) {
+        if let Reader::Watched(signal, earlier) = self.reader {
+            let blocked = self.output.blocked_in();
+            self.reader = Reader::Watched(signal, blocked);
+            if blocked.is_some() && blocked == earlier {
+                self.reader = Reader::Abandoned(signal);
+                self.links.send(0..self.spec.hosts.len(), ToAgent::Credit(u32::MAX));
+            }
+        }
+        let late = self.job.holding_up();
+        let watched =
+            self.spec.verbosity >= 0 && std::io::stderr().is_terminal() && !rlaunch_transport::terminal_in_use();
+        if watched && !late.is_empty() && late != self.announced {
+            let names: Vec<&str> = late.iter().map(|&host| self.spec.hosts[host].name.as_str()).collect();
+            self.output.say(say::note, format!("waiting for {}", fold_hosts(&names)));
+            self.announced = late;
+        }
+    }
+
+    /// Hands the job an event, and does what follows.
+    fn tell(&mut self, event: Event) {
+        self.job.handle(Instant::now(), event);
+        while let Some(action) = self.job.poll() {
+            self.act(action);
+        }
+    }
+
+    fn act(&mut self, action: Action) {
+        match action {
+            Action::Send(hosts, message) => self.links.send(hosts, message),
+            Action::Upload(hosts) => {
+                let outboxes = self.links.outboxes(hosts).cloned().collect();
+                self.uploading.spawn(upload::upload(self.uploads.clone(), outboxes));
+            }
+            Action::Close(host) => {
+                // An upload holds every link open.
+                self.uploading.abort_all();
+                self.links.close(host);
+            }
+            Action::Planned => {
+                let event = self
+                    .publish_plan()
+                    .map_or_else(|reason| Event::Abandon(Cause::Launcher(reason)), |()| Event::Approved);
+                self.job.handle(Instant::now(), event);
+            }
+            Action::Started => self.start_input(),
+            Action::Restarting(failed) => {
+                if let Some((say, text)) = self.report(&failed) {
+                    self.output.say(say, text);
+                }
+                let (next, most) = (failed.attempt + 1, self.spec.lifetime.max_restarts);
+                self.output.say(say::note, format!("restart {next} of {most}"));
+            }
+            Action::Warn(text) if self.spec.verbosity >= 0 => say::warning(&text),
+            Action::Explain(text) if self.spec.verbosity > 0 => say::note(&text),
+            Action::Warn(_) | Action::Explain(_) => {}
+        }
+    }
+
+    fn publish_plan(&mut self) -> Result<(), String> {
+        let layout = &self.job.placement().layout;
+        show_plan(self.spec, layout, &self.job.plans()).map_err(|error| format!("cannot print the plan: {error}"))?;
+        if let Some(folder) = self.spec.output_dir.as_ref().filter(|_| !self.spec.dry_run) {
+            self.output.copy_to(Files::create(folder, layout.size())?);
+        }
+        Ok(())
+    }
+
+    fn start_input(&mut self) {
+        let placement = self.job.placement();
+        self.input.start(match self.spec.stdin {
+            Stdin::Rank(rank) => vec![placement.host_of_node[placement.layout.node_of_rank[rank as usize] as usize]],
+            Stdin::All => placement.host_of_node.clone(),
+            Stdin::None => Vec::new(),
+        });
+    }
+
+    /// What there is to say about `outcome`, and how.
+    fn report(&self, outcome: &Outcome) -> Option<(say::Voice, String)> {
+        let report = Report { spec: self.spec, placement: self.job.placement(), plans: &self.job.plans(), outcome };
+        let text = report.text()?;
+        match outcome.cause {
+            None => (self.spec.verbosity >= 0).then_some((say::warning, text)),
+            Some(_) => Some((say::error, text)),
+        }
+    }
+}

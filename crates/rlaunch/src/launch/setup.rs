@@ -1,0 +1,108 @@
+//! Describes a job for its agents, from its spec and the launcher's own process.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Component, Path, PathBuf};
+
+use rlaunch_core::env;
+use rlaunch_core::wire::{Preload, Program, Setup};
+use rlaunch_spec::JobSpec;
+use rustix::fs::Mode;
+
+use crate::exit::{Failure, HOST, USAGE};
+
+/// How much output the launcher holds at most, and the least and most that one node may have of it.
+const OUTPUT_BUDGET: usize = 32 << 20;
+const WINDOWS: (usize, usize) = (32 << 10, 2 << 20);
+
+/// The setup of `spec`, and the local file of each of its preloads.
+pub fn describe(spec: &JobSpec) -> Result<(Setup, Vec<PathBuf>), Failure> {
+    let here = working_folder()?;
+    let absolute = |path: &PathBuf| here.join(path).into_os_string();
+    let programs = spec.apps.iter().map(|app| Program {
+        argv: app.argv.clone(),
+        variables: app.env.clone(),
+        folder: app.wdir.as_ref().map_or_else(|| here.clone().into(), absolute),
+    });
+    let (preloads, uploads) =
+        if spec.dry_run { Default::default() } else { preloads(spec, &here)?.into_iter().unzip() };
+    let topology = spec.topology.as_deref().map(rlaunch_probe::load).transpose();
+    let umask = rustix::process::umask(Mode::empty());
+    rustix::process::umask(umask);
+    let job = getrandom::u32().map_err(|error| Failure::new(HOST, format!("cannot name the job: {error}")))?;
+    let setup = Setup {
+        job: format!("{job:08x}"),
+        programs: programs.collect(),
+        environment: env::carried(std::env::vars_os(), spec.clean_env),
+        clean_env: spec.clean_env,
+        prefix: spec.prefix.as_ref().map(absolute),
+        pmix_lib: spec.pmix_lib.as_ref().map(absolute),
+        limits: rlaunch_agent::limits::current(),
+        umask: umask.as_raw_mode(),
+        policy: spec.policy.clone(),
+        topology: topology.map_err(|error| Failure::new(USAGE, error))?,
+        survey_network: spec.hosts.len() > 1 || spec.iface.is_some(),
+        torch: spec.torch,
+        master_port: spec.master_port,
+        stdin: spec.stdin,
+        terminals: [terminal(io::stdout()), terminal(io::stderr())],
+        window: (OUTPUT_BUDGET / spec.hosts.len()).clamp(WINDOWS.0, WINDOWS.1) as u32,
+        preloads,
+        lifetime: spec.lifetime,
+        dry_run: spec.dry_run,
+    };
+    Ok((setup, uploads))
+}
+
+/// The working folder as the user's shell names it, since a resolved path may not exist on other hosts.
+fn working_folder() -> Result<PathBuf, Failure> {
+    let identity = |path: &Path| fs::metadata(path).map(|it| (it.dev(), it.ino())).ok();
+    let named = std::env::var_os("PWD").map(PathBuf::from);
+    let named =
+        named.filter(|path| path.is_absolute() && identity(path).is_some_and(|it| Some(it) == identity(".".as_ref())));
+    named.map_or_else(std::env::current_dir, Ok).map_err(|error| {
+        Failure::new(USAGE, format!("cannot tell the working folder: {error}; change to one that exists"))
+    })
+}
+
+fn terminal(stream: impl AsFd) -> Option<(u16, u16)> {
+    rustix::termios::tcgetwinsize(stream).ok().map(|size| (size.ws_row, size.ws_col))
+}
+
+fn preloads(spec: &JobSpec, here: &Path) -> Result<Vec<(Preload, PathBuf)>, Failure> {
+    let mut preloads = Vec::new();
+    let environment = if spec.preload_binary { std::env::vars_os().collect() } else { env::Environment::new() };
+    for (index, app) in (0..).zip(&spec.apps).filter(|_| spec.preload_binary) {
+        let file = rlaunch_agent::program::find(&app.argv[0], here, &environment)
+            .map_err(|fault| Failure::new(fault.kind.status(), format!("--preload-binary: {}", fault.text)))?;
+        let name = file.file_name().unwrap_or_default().into();
+        preloads.push((Preload { program: Some(index), name, mode: 0o700 }, file));
+    }
+    // A path below the working folder keeps its place there; any other file goes in the folder itself.
+    let below = |path: &Path| path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    let name = |path: &Path| match path.strip_prefix(here).unwrap_or(path) {
+        relative if below(relative) => relative.to_owned(),
+        _ => path.file_name().unwrap_or(OsStr::new(".")).into(),
+    };
+    let mut pending: Vec<(PathBuf, PathBuf)> =
+        spec.preload_files.iter().map(|path| (path.clone(), name(path))).collect();
+    while let Some((file, name)) = pending.pop() {
+        let failure = |error: io::Error| Failure::new(USAGE, format!("--preload-files: {}: {error}", file.display()));
+        let found = fs::metadata(&file).map_err(failure)?;
+        if found.is_dir() {
+            for entry in fs::read_dir(&file).map_err(failure)? {
+                let entry = entry.map_err(failure)?;
+                pending.push((entry.path(), name.join(entry.file_name())));
+            }
+        } else if found.is_file() {
+            fs::File::open(&file).map_err(failure)?;
+            preloads.push((Preload { program: None, name: name.into(), mode: found.mode() & 0o777 }, file));
+        } else {
+            return Err(failure(io::Error::other("not a file or a folder")));
+        }
+    }
+    Ok(preloads)
+}
