@@ -21,6 +21,17 @@ pub struct NodePlan {
     pub warnings: Vec<String>,
 }
 
+impl NodePlan {
+    /// Leaves every rank's CPUs and memory unbound, as a plan made for another machine must.
+    pub fn unpin(&mut self) {
+        self.idle_cpus = IdSet::default();
+        for rank in &mut self.ranks {
+            (rank.cpus, rank.numa, rank.locality) = (None, None, None);
+            "unbound: the topology is a recording".clone_into(&mut rank.reason);
+        }
+    }
+}
+
 /// What one rank gets.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Binding {
@@ -34,8 +45,10 @@ pub struct Binding {
     pub nic: Option<String>,
     /// Its place in the machine as Open MPI reads it from `pmix.locstr`, if it is pinned.
     pub locality: Option<String>,
-    /// The GPU mask and the other variables that follow from the binding.
+    /// The GPU mask and the other variables that follow from the binding. They replace the user's values.
     pub variables: Vec<(String, String)>,
+    /// Variables to set only where the user has not.
+    pub defaults: Vec<(String, String)>,
     /// Why it got these cores.
     pub reason: String,
 }
