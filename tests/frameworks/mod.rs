@@ -1,1 +1,4 @@
-//! Tests: frameworks.
+//! PyTorch and the other frameworks under rlaunch.
+
+mod devices;
+mod python;
