@@ -7,7 +7,8 @@ use crate::support::{Lab, Outcome, Sandbox, topology};
 /// The GPUs of `4gpu.xml`, in the order that `CUDA_DEVICE_ORDER=PCI_BUS_ID` numbers them.
 const BUS_IDS: [&str; 4] = ["0000:10:00.0", "0000:20:00.0", "0000:30:00.0", "0000:40:00.0"];
 
-const REPORT: &str = "echo $RANK $LOCAL_RANK $CUDA_DEVICE_ORDER $CUDA_VISIBLE_DEVICES $JAX_LOCAL_DEVICE_IDS $RLAUNCH_GPU_BUS_ID";
+const REPORT: &str =
+    "echo $RANK $LOCAL_RANK $CUDA_DEVICE_ORDER $CUDA_VISIBLE_DEVICES $JAX_LOCAL_DEVICE_IDS $RLAUNCH_GPU_BUS_ID";
 
 /// A rank's view, with GPUs as bus ids.
 #[derive(Debug)]
