@@ -8,10 +8,10 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
 use rustix::process::{Pid, Signal};
 use tokio::io::{AsyncRead, AsyncReadExt, ReadBuf};
 use tokio::process::{Child, ChildStderr, ChildStdout, Command};
-use tokio::task::JoinHandle;
 
 use crate::Link;
 use crate::ending::{Cause, Ending, Tail};
@@ -30,8 +30,11 @@ pub fn spawn(command: &mut Command) -> io::Result<(Link, Unclaimed)> {
     };
     let pid = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
     let watcher = tokio::spawn(watch(child, stderr));
-    let unclaimed = Unclaimed { pid, watcher: watcher.abort_handle() };
-    let reader = Output { stdout, watcher: Some(watcher) };
+    let task = watcher.abort_handle();
+    let lost = || Ending { cause: Cause::Lost, stderr: Tail::default() };
+    let ending = watcher.map(move |ended| ended.ok().flatten().unwrap_or_else(lost)).boxed().shared();
+    let unclaimed = Unclaimed { pid, watcher: task, ending: ending.clone() };
+    let reader = Output { stdout, ending: Some(ending) };
     Ok((Link { reader: Box::new(reader), writer: Box::new(stdin) }, unclaimed))
 }
 
@@ -39,12 +42,18 @@ pub fn spawn(command: &mut Command) -> io::Result<(Link, Unclaimed)> {
 pub struct Unclaimed {
     pid: Option<Pid>,
     watcher: tokio::task::AbortHandle,
+    ending: Shared<BoxFuture<'static, Ending>>,
 }
 
 impl Unclaimed {
     /// Lets the child live.
     pub fn claim(mut self) {
         self.pid = None;
+    }
+
+    /// Waits for the child to end.
+    pub(crate) async fn ending(&self) -> Ending {
+        self.ending.clone().await
     }
 }
 
@@ -57,17 +66,17 @@ impl Drop for Unclaimed {
     }
 }
 
-async fn watch(mut child: Child, mut stderr: ChildStderr) -> io::Result<()> {
+async fn watch(mut child: Child, mut stderr: ChildStderr) -> Option<Ending> {
     let mut tail = Tail::default();
     let status = tokio::select! {
-        status = child.wait() => status?,
-        () = collect(&mut stderr, &mut tail) => child.wait().await?,
+        status = child.wait() => status.ok()?,
+        () = collect(&mut stderr, &mut tail) => child.wait().await.ok()?,
     };
     if !status.success() {
         let _ = tokio::time::timeout(LAST_WORDS, collect(&mut stderr, &mut tail)).await;
     }
     let signal = || Cause::Signal(status.signal().unwrap_or_default().to_string());
-    Ending { cause: status.code().map_or_else(signal, Cause::Status), stderr: tail }.into_result()
+    Some(Ending { cause: status.code().map_or_else(signal, Cause::Status), stderr: tail })
 }
 
 async fn collect(stderr: &mut ChildStderr, tail: &mut Tail) {
@@ -80,7 +89,7 @@ async fn collect(stderr: &mut ChildStderr, tail: &mut Tail) {
 /// A child's standard output, followed by how it ended.
 struct Output {
     stdout: ChildStdout,
-    watcher: Option<JoinHandle<io::Result<()>>>,
+    ending: Option<Shared<BoxFuture<'static, Ending>>>,
 }
 
 impl AsyncRead for Output {
@@ -88,10 +97,10 @@ impl AsyncRead for Output {
         let room = buffer.remaining();
         ready!(Pin::new(&mut self.stdout).poll_read(cx, buffer))?;
         let at_end = room > 0 && buffer.remaining() == room;
-        let Some(watcher) = self.watcher.as_mut().filter(|_| at_end) else { return Poll::Ready(Ok(())) };
-        let ending = ready!(watcher.poll_unpin(cx));
-        self.watcher = None;
-        Poll::Ready(ending?)
+        let Some(ending) = self.ending.as_mut().filter(|_| at_end) else { return Poll::Ready(Ok(())) };
+        let ending = ready!(ending.poll_unpin(cx));
+        self.ending = None;
+        Poll::Ready(ending.into_result())
     }
 }
 

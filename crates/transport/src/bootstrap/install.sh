@@ -13,9 +13,12 @@ _present() { [ -O "$1" ] && [ -x "$1" ]; }
 # Old builds go, least recently used first, and so do the parts of copies that were cut short.
 _prune() (
   cd "$1" || exit
+  _seen=1
   # shellcheck disable=SC2012
-  ls -tu | tail -n "+$((_kept_builds + 1))" | while read -r _old; do
-    case $_old in "$_build" | *[!0-9a-f]*) ;; *) rm -f "$_old" ;; esac
+  ls -tu | while read -r _old; do
+    case $_old in "$_build" | *[!0-9a-f]*) continue ;; esac
+    _seen=$((_seen + 1))
+    [ "$_seen" -le "$_kept_builds" ] || rm -f "$_old"
   done
   find . -name '.part.*' -mtime +0 -exec rm -f {} +
 )

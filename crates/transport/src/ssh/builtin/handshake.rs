@@ -81,7 +81,7 @@ async fn exchange_through(
     let failed = |cause: String| Setback::TrySystem(ConnectError::Proxy(cause));
     let (link, unclaimed) = child::spawn(&mut command).map_err(|error| failed(error.to_string()))?;
     match exchange(config, tokio::io::join(link.reader, link.writer), handler).await {
-        Err(Setback::Dropped) => Err(failed("it closed the connection".to_owned())),
+        Err(Setback::Dropped) => Err(failed(unclaimed.ending().await.to_string())),
         result => result.inspect(|_| unclaimed.claim()),
     }
 }
