@@ -1,8 +1,13 @@
 //! Shows a job's plan, as a table or as JSON.
 
-use std::io::{self, Write};
+pub mod columns;
+mod json;
+mod table;
 
 use rlaunch_bind::NodePlan;
+
+pub use json::json;
+pub use table::table;
 
 /// One node's part of the plan.
 #[derive(Debug)]
@@ -13,14 +18,4 @@ pub struct Node<'a> {
     pub ranks: &'a [u32],
     /// Their bindings.
     pub plan: &'a NodePlan,
-}
-
-/// Writes the table for people.
-pub fn table(_out: &mut impl Write, _nodes: &[Node<'_>]) -> io::Result<()> {
-    Ok(())
-}
-
-/// Writes the JSON object for programs.
-pub fn json(_out: &mut impl Write, _nodes: &[Node<'_>]) -> io::Result<()> {
-    Ok(())
 }
