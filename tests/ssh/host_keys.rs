@@ -111,6 +111,7 @@ fn strict_host_key_checking_is_followed() {
     let bench = Bench::new(&[]);
     check(&bench, &["StrictHostKeyChecking=yes"], &[("", Some("unknown"))]);
     check(&bench, &["StrictHostKeyChecking=no"], &[("", None), ("NAME OTHER", None)]);
+    bench.run("auto", &["StrictHostKeyChecking=no"]).success().stderr_has("warning: the host key of");
 
     bench.write("known_hosts", &format!("@revoked * {}", bench.read("host_key.pub")));
     assert_refused(&bench.run("auto", &["StrictHostKeyChecking=no"]), "is revoked");

@@ -6,7 +6,8 @@ _kept_builds=10
 
 _say() { printf '%s%s\n' "$_mark" "$*"; }
 
-_intact() { [ "$(sha256sum <"$1")" = "$_hash  -" ]; }
+# OpenSSL, where there is one, is several times faster: it uses the processor's SHA instructions.
+_intact() { [ "$(openssl dgst -sha256 -r <"$1")" = "$_hash *stdin" ] || [ "$(sha256sum <"$1")" = "$_hash  -" ]; }
 
 _present() { [ -O "$1" ] && [ -x "$1" ]; }
 

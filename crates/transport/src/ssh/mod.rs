@@ -70,7 +70,7 @@ impl Ssh {
         Self {
             config: Config::load(program.clone()),
             program,
-            trust: Arc::default(),
+            trust: Arc::new(Trust::new(settings.quiet)),
             pace: Pace::default(),
             places: Semaphore::new(NODES_AT_ONCE),
             builtin: builtin::Shared::default(),

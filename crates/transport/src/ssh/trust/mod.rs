@@ -48,14 +48,18 @@ pub(super) enum Search {
     Thorough,
 }
 
-#[derive(Default)]
 pub(super) struct Trust {
+    quiet: bool,
     files: Memo<PathBuf, KnownHosts>,
     /// Keys accepted since the files were read, by name.
     accepted: Mutex<HashMap<String, Vec<PublicKey>>>,
 }
 
 impl Trust {
+    pub(super) fn new(quiet: bool) -> Self {
+        Self { quiet, files: Memo::default(), accepted: Mutex::default() }
+    }
+
     pub(super) fn expected(&self, profile: &Profile, search: Search) -> Expected {
         let (record, mut expected) = (self.record(profile), Expected::default());
         for name in record.names() {
@@ -81,7 +85,10 @@ impl Trust {
             (Verdict::Trusted, _) => Ok(()),
             (Verdict::Revoked, _) => Err(ConnectError::RevokedHostKey.into()),
             (Verdict::Changed(_), Strictness::No) => {
-                tracing::warn!("the host key of {} has changed, which StrictHostKeyChecking=no lets pass", record.name);
+                self.warn(&format!(
+                    "the host key of {} has changed; going on, as StrictHostKeyChecking=no",
+                    record.name
+                ));
                 Ok(())
             }
             (Verdict::Changed(file), _) => Err(ConnectError::ChangedHostKey { file }.into()),
@@ -138,7 +145,13 @@ impl Trust {
         if let Some(file) = &stranger.file
             && let Err(error) = append(file, stranger)
         {
-            tracing::warn!("cannot record the host key of {} in {}: {error}", stranger.name, file.display());
+            self.warn(&format!("cannot record the host key of {} in {}: {error}", stranger.name, file.display()));
+        }
+    }
+
+    fn warn(&self, text: &str) {
+        if !self.quiet {
+            let _ = writeln!(io::stderr(), "rlaunch: warning: {text}");
         }
     }
 }
