@@ -14,4 +14,5 @@ mod world;
 pub use event::Event;
 pub use server::{Attachment, Server};
 pub use tuning::{Conditions, has_fabric, tuning};
+pub use v1::remove_segments;
 pub use world::World;

@@ -4,6 +4,7 @@
 
 mod channel;
 mod mapping;
+mod segments;
 mod service;
 mod wire;
 
@@ -20,6 +21,8 @@ use rustix::io::Errno;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
+use self::segments::Segments;
+pub use self::segments::remove_segments;
 use self::service::Service;
 use self::wire::Decoder;
 use crate::{Event, World};
@@ -30,6 +33,7 @@ pub(crate) const KEY_KIND: &str = "barrier";
 #[derive(Debug)]
 pub(crate) struct Server {
     service: Service,
+    segments: Segments,
     links: HashMap<u32, Link>,
     /// An epoll of our own can be asked what is readable now. The runtime knows only what was at its last turn, and
     /// would miss an abort that was written just before the rank's exit was seen.
@@ -48,7 +52,12 @@ impl Server {
         #[allow(unsafe_code)]
         // SAFETY: an `OwnedFd` stays open and the same until it is dropped.
         let readable = unsafe { AsyncFd::register_with_interest(epoll, Interest::READABLE) }?;
-        Ok(Self { service: Service::new(world), links: HashMap::new(), readable })
+        Ok(Self {
+            segments: Segments::new(world.namespace.clone()),
+            service: Service::new(world),
+            links: HashMap::new(),
+            readable,
+        })
     }
 
     /// Returns the rank's end of a new channel.
@@ -101,7 +110,10 @@ impl Server {
         }
         while let Some(request) = link.decoder.next().transpose() {
             match request {
-                Ok(request) => self.service.handle(rank, request),
+                Ok(request) => {
+                    self.segments.observe(&request);
+                    self.service.handle(rank, request);
+                }
                 Err(fault) => {
                     let remedy = "only its MPI library may write to that descriptor";
                     self.service

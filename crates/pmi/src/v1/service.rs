@@ -75,8 +75,11 @@ impl Service {
                 self.events.push_back(Event::Finalized { rank });
                 "finalize_ack".into()
             }
-            // No reply: MPICH would take one as leave to carry on.
-            Request::Abort { code, message } => return self.events.push_back(Event::Aborted { rank, code, message }),
+            // This has no reply. MPICH's message is a placeholder.
+            Request::Abort { code, message } => {
+                let message = message.filter(|text| text != "abort");
+                return self.events.push_back(Event::Aborted { rank, code, message });
+            }
             Request::Unserved { reply } => format!("{reply} rc=-1 msg=not_supported_by_rlaunch"),
         };
         self.reply(rank, reply.as_bytes());
