@@ -4,7 +4,7 @@ use super::{hello, open_mpis, spread};
 use crate::support::{Lab, Mpi, RLAUNCH, Sandbox, repository};
 
 /// The recipe of docs/mpi.md, with this machine's files for an image.
-const CONTAINER: &str = "-x UCX_POSIX_USE_PROC_LINK=n -x UCX_TLS=^cma \
+const CONTAINER: &str = "-x UCX_POSIX_USE_PROC_LINK=n -x UCX_TLS=^cma -x MPIR_CVAR_CH4_CMA_ENABLE=0 \
                          bwrap --ro-bind / / --dev /dev --bind /dev/shm /dev/shm --bind /tmp /tmp";
 
 #[test]
