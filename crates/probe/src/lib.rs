@@ -14,6 +14,8 @@ mod isolate;
 mod machine;
 mod pin;
 mod sysfs;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 

@@ -7,9 +7,10 @@ use rlaunch_bind::{IdSet, MASK_VARIABLES};
 /// Looks a variable up.
 pub type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-/// The variables with the local rank and the local size. Each launcher may run inside one further down.
-const LAUNCHERS: [(&str, &str); 4] = [
-    ("LOCAL_RANK", "LOCAL_WORLD_SIZE"),
+/// torchrun's variables with the local rank and the local size.
+const TORCH: (&str, &str) = ("LOCAL_RANK", "LOCAL_WORLD_SIZE");
+/// Those of the MPI launchers.
+const MPI: [(&str, &str); 3] = [
     ("OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"),
     ("MPI_LOCALRANKID", "MPI_LOCALNRANKS"),
     ("PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE"),
@@ -41,10 +42,14 @@ pub enum Unknown {
 impl LocalRank {
     /// The rank that the innermost launcher gave.
     pub fn find(variable: Lookup<'_>) -> Result<Self, Unknown> {
-        match LAUNCHERS.into_iter().find(|(rank, size)| variable(rank).and(variable(size)).is_some()) {
-            Some(names) => Self::new(variable, names, number(variable, names.1)),
-            None => Self::of_slurm(variable),
-        }
+        let given = |names: (&'static str, &'static str)| {
+            variable(names.0).and(variable(names.1)).map(|_| Self::new(variable, names, number(variable, names.1)))
+        };
+        // Any of them may run inside srun, and torchrun inside any. Scripts also copy the others' values into
+        // torchrun's variables, which then say nothing about who has pinned the rank.
+        let torchrun = variable("TORCHELASTIC_RUN_ID").and_then(|_| given(TORCH));
+        let found = torchrun.or_else(|| MPI.into_iter().find_map(given)).unwrap_or_else(|| Self::of_slurm(variable));
+        found.or_else(|unknown| given(TORCH).unwrap_or(Err(unknown)))
     }
 
     /// The rank that srun gave. A batch script has none, although it has the variable.
@@ -92,6 +97,9 @@ impl LocalRank {
     ///
     /// `None` if the launcher has pinned them in a way that does not tell.
     pub fn common_cpus(&self, variable: Lookup<'_>) -> Option<IdSet> {
+        if self.variable == TORCH.0 {
+            return rlaunch_probe::affinity(0).ok();
+        }
         if self.variable != SLURM_RANK {
             return rlaunch_probe::affinity(self.launcher_pid()).ok();
         }
@@ -164,7 +172,8 @@ mod tests {
         let srun = "SLURM_LOCALID=0 SLURM_STEP_ID=0 SLURM_NODEID=2 SLURM_STEP_TASKS_PER_NODE=4(x2),3";
         assert_eq!(find(srun), Ok((0, 3)));
         assert_eq!(find(&format!("{srun} MPI_LOCALRANKID=1 MPI_LOCALNRANKS=2")), Ok((1, 2)));
-        assert_eq!(find("MPI_LOCALRANKID=0 MPI_LOCALNRANKS=1 LOCAL_RANK=5 LOCAL_WORLD_SIZE=8"), Ok((5, 8)));
+        let torchrun = "TORCHELASTIC_RUN_ID=none LOCAL_RANK=5 LOCAL_WORLD_SIZE=8";
+        assert_eq!(find(&format!("MPI_LOCALRANKID=0 MPI_LOCALNRANKS=1 {torchrun}")), Ok((5, 8)));
     }
 
     #[test]
