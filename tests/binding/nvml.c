@@ -93,6 +93,18 @@ int nvmlDeviceGetMigDeviceHandleByIndex(handle gpu, unsigned index, handle *inst
     return index == 0 || index == 2 ? SUCCESS : NOT_FOUND;
 }
 
+int nvmlDeviceGetUtilizationRates(handle gpu, unsigned rates[2]) {
+    rates[0] = rates[1] = kind(gpu) == 'b' ? 90 : 0;
+    return gpu < 256 ? SUCCESS : UNSUPPORTED;
+}
+
+/* The structure is a version, then total, reserved, free and used bytes. */
+int nvmlDeviceGetMemoryInfo_v2(handle gpu, uint64_t memory[5]) {
+    memory[1] = 80ull << 30;
+    memory[4] = kind(gpu) == 'b' ? 1ull << 30 : 0;
+    return SUCCESS;
+}
+
 /* Link k leads to GPU k. */
 int nvmlDeviceGetNvLinkState(handle gpu, unsigned link, unsigned *active) {
     if (link >= strlen(gpus())) return INVALID;

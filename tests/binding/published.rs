@@ -15,7 +15,7 @@ fn recording(file: &str) -> Option<PathBuf> {
     let path = repository("../shared/topologies").join(file);
     if !path.exists() {
         // Past the harness, which would keep this from view when the test passes.
-        writeln!(std::io::stderr(), "NOT CHECKED: {} is absent", path.display()).unwrap();
+        let _ = writeln!(std::io::stderr(), "NOT CHECKED: {} is absent", path.display());
     }
     Some(path).filter(|path| path.exists())
 }

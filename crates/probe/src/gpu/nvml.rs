@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::sync::mpsc;
 use std::time::Duration;
 
+use libloading::Library;
 use nvml_wrapper::enum_wrappers::device::ComputeMode;
 use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::struct_wrappers::device::PciInfo;
@@ -115,23 +116,28 @@ fn ask<T: Send + 'static>(
     limit: Duration,
     question: impl FnOnce(Box<Nvml>) -> Result<T, NvmlError> + Send + 'static,
 ) -> Result<T, DriverFault> {
+    // Most nodes have no library, and are spared the thread.
+    let (path, _loaded) = library().ok_or(DriverFault::NoLibrary)?;
     let (sender, receiver) = mpsc::channel();
     let asker = std::thread::Builder::new().spawn(move || {
-        let mut attempts =
-            LIBRARIES.iter().map(|library| Nvml::builder().lib_path(OsStr::new(library)).init().map(Box::new));
-        let opened = attempts.find(|attempt| !matches!(attempt, Err(NvmlError::LibloadingError(_))));
-        let _ = sender.send(opened.unwrap_or(Err(NvmlError::LibraryNotFound)).and_then(question));
+        let _ = sender.send(Nvml::builder().lib_path(OsStr::new(path)).init().map(Box::new).and_then(question));
     });
     let asker = asker.map_err(|error| DriverFault::Other(error.to_string().into()))?;
     let answer = receiver.recv_timeout(limit).map_err(|_| DriverFault::Hung(limit.as_secs_f64()))?;
     let _ = asker.join();
     answer.map_err(|error| match error {
-        NvmlError::LibraryNotFound => DriverFault::NoLibrary,
         NvmlError::DriverNotLoaded => DriverFault::NotLoaded,
         NvmlError::LibRmVersionMismatch => DriverFault::Mismatch,
         NvmlError::NoPermission => DriverFault::NoPermission,
         other => DriverFault::Other(other.to_string().into()),
     })
+}
+
+/// The first of [`LIBRARIES`] that loads.
+#[allow(unsafe_code)]
+fn library() -> Option<(&'static str, Library)> {
+    // SAFETY: loading runs NVML's initialisers, which ask nothing of the caller.
+    LIBRARIES.into_iter().find_map(|path| Some((path, unsafe { Library::new(path) }.ok()?)))
 }
 
 fn card(device: &Device<'_>, with_links: bool) -> Result<Card, NvmlError> {
