@@ -48,8 +48,6 @@
 //! - A test that needs [`Mpi::named`] `ompi5`, `mpich5` or `impi` has that word in its name. Debian's `ompi4` and
 //!   `mpich4` are always there, and [`Mpi::installed`] gives whichever are.
 
-#![allow(dead_code, unused_imports)]
-
 mod cmd;
 mod files;
 mod lab;

@@ -1,5 +1,6 @@
 //! The harness's own promises, on which the other tests' verdicts rest.
 
+use std::fs::File;
 use std::time::Duration;
 
 use super::{Lab, Mpi, Sandbox, Signal, Sshd, wait_until};
@@ -17,6 +18,19 @@ fn a_sandbox_finds_a_process_that_left_its_session() {
     let sandbox = Sandbox::new();
     sandbox.shell("cd /; setsid sleep 600 &>/dev/null & cat").input("text").run().success().stdout_is("text");
     wait_until("it is listed", || sandbox.processes().iter().any(|process| process.command == "sleep 600"));
+}
+
+#[test]
+fn streams_can_be_watched_or_redirected() {
+    let sandbox = Sandbox::new();
+    let mut talker = sandbox.shell("echo ready >&2; cat").spawn();
+    talker.wait_for_stderr("ready");
+    talker.send_and_close("answer");
+    talker.wait().success().stdout_is("answer");
+
+    let (input, errors) = (File::open(sandbox.write("in", "text")), File::create(sandbox.home().join("err")));
+    sandbox.shell("cat >&2").stdin(input.unwrap()).stderr(errors.unwrap()).run().success().stderr_is("");
+    assert_eq!(sandbox.read("err"), "text");
 }
 
 #[test]
@@ -47,6 +61,9 @@ fn lab_hosts_are_apart_and_show_what_is_left_on_them() {
         .lines_are(&["n2", "decoy", "docker0", "eth0", "lo"]);
     assert_eq!((lab.files("n1"), lab.files("n2")), (vec![], vec!["/tmp/left".to_owned()]));
     assert_eq!((lab.logins("n1"), lab.logins("n2")), (0, 1));
+
+    lab.shell("n1", "hostname >shared").run().success();
+    assert_eq!(lab.read("shared"), "n1\n");
 
     let mut sleeper = lab.shell("n1", "echo up; exec sleep 600").spawn();
     sleeper.wait_for_lines(1);
