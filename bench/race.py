@@ -61,7 +61,8 @@ def take_turn(cluster: Cluster, watch: "subprocess.Popen[str]", entry: Entry, se
     timing = ask(watch, run)
     if timing.status is None or not check(timing):
         series.faults.append("timed out" if timing.status is None else "failed")
-        print(f"  {entry.name} {series.faults[-1]}, status {timing.status}: {timing.stderr[:300]!r}", file=sys.stderr)
+        evidence = f"status {timing.status}, {timing.stdout_bytes} bytes out, {timing.stderr[:300]!r}"
+        print(f"  {entry.name} {series.faults[-1]}: {evidence}", file=sys.stderr)
     elif timed:
         series.values.append(timing.ms)
     if timing.status != 0:
