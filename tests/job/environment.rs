@@ -52,9 +52,13 @@ fn a_clean_environment_has_only_what_was_named() {
 #[test]
 fn a_rank_gets_no_stray_descriptors_or_signal_settings() {
     let sandbox = Sandbox::new();
-    let seen = sandbox.rlaunch("-n 1 sh -c 'echo $PMI_FD; ls /proc/$$/fd'").run();
-    let pmi = seen.stdout.lines().next().unwrap();
-    seen.success().lines_are(&["0", "1", "2", pmi, pmi]);
+    let list = "sh -c 'ls /proc/$$/fd | grep -vx \"$PMI_FD\" >>fds; echo >>fds'";
+    sandbox.command(list).run().success();
+    sandbox.rlaunch("-n 1").line(list).run().success();
+    let lists = sandbox.read("fds");
+    let count = |list: &str| list.lines().filter(|fd| fd.parse::<u32>().unwrap() > 5).count();
+    let (plain, ranked) = lists.trim().split_once("\n\n").unwrap();
+    assert_eq!(count(ranked), count(plain), "{lists}");
     let masks = sandbox.rlaunch("-n 1 grep -E '^Sig(Blk|Ign)' /proc/self/status").run();
     let low_bits = |line: &str| u64::from_str_radix(&line[8..], 16).unwrap() & 0x7fff_ffff;
     assert_eq!(masks.success().stdout.lines().map(low_bits).collect::<Vec<_>>(), [0, 0]);

@@ -63,7 +63,7 @@ fn lab_on_a_terminal_ranks_do_not_hold_their_output_back() {
     let lab = cluster(1);
     let mut job = on_terminal(
         &lab,
-        "stty -opost -echo; rlaunch -H n1:1 python3 -c 'import sys; print(\"a\\nb\"); sys.stdin.readline()'",
+        "stty -opost -echo; rlaunch -q -H n1:1 python3 -c 'import sys; print(\"a\\nb\"); sys.stdin.readline()'",
     );
     job.wait_for_stdout("a\nb\n");
     job.send("\n");

@@ -1,6 +1,6 @@
 //! The part of rlaunch that runs on each node and owns its ranks.
 //!
-//! An agent serves one job over its standard input and output. It is two processes, so that whichever is killed,
+//! An agent serves one job over one link. It is two processes, so that whichever is killed,
 //! the other clears up: see [`keeper`].
 
 mod attempt;
@@ -27,19 +27,49 @@ use std::io::{self, Write};
 use std::os::fd::{AsFd, OwnedFd};
 
 use rlaunch_core::wire::GREETING;
+use rlaunch_secure::Session;
+use tokio::io::AsyncRead;
+use tokio::net::unix::pipe;
 
 use folders::Folders;
+use outbox::Outbox;
 
-/// Serves one job and gives the status to exit with. The process must not have started a thread.
+/// Serves one job over standard input and output, and gives the status to exit with.
+///
+/// The process must not have started a thread.
 pub fn run() -> io::Result<u8> {
     let (input, output) = take_link()?;
     let mut output = std::fs::File::from(output);
     output.write_all(GREETING.as_bytes())?;
+    serve(|| {
+        // sshd gives a pipe or a socket; both are read and written alike.
+        rustix::io::ioctl_fionbio(&input, true)?;
+        rustix::io::ioctl_fionbio(&output, true)?;
+        Ok((
+            Box::new(pipe::Receiver::from_owned_fd_unchecked(input)?),
+            Outbox::new(pipe::Sender::from_file_unchecked(output)?),
+        ))
+    })
+}
+
+/// The same over a connection whose handshake is complete. No greeting is sent.
+pub fn run_secure(session: Session) -> io::Result<u8> {
+    serve(|| {
+        let (reader, writer) = session.into_halves()?;
+        Ok((Box::new(reader), Outbox::new(writer)))
+    })
+}
+
+fn serve(open: impl FnOnce() -> io::Result<(Box<dyn AsyncRead + Unpin>, Outbox)>) -> io::Result<u8> {
     let folders = Folders::name()?;
     keeper::keep(&folders, || {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let served = tokio::task::LocalSet::new().block_on(&runtime, session::serve(input, output.into(), &folders));
-        runtime.shutdown_background();
+        let served = tokio::task::LocalSet::new().block_on(&runtime, async {
+            let (input, outbox) = open()?;
+            session::serve(input, outbox, &folders).await
+        });
+        // The process is about to exit.
+        std::mem::forget(runtime);
         served
     })
 }

@@ -1,7 +1,6 @@
 //! The agent's conversation with the launcher.
 
 use std::io;
-use std::os::fd::OwnedFd;
 use std::rc::Rc;
 
 use futures_util::StreamExt;
@@ -9,7 +8,7 @@ use rlaunch_core::layout::Layout;
 use rlaunch_core::network::Survey;
 use rlaunch_core::signal::Signal;
 use rlaunch_core::wire::{self, Decoder, Fault, FaultKind, FromAgent, Inventory, Probe, Remains, Setup, ToAgent};
-use tokio::net::unix::pipe;
+use tokio::io::AsyncRead;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, MissedTickBehavior};
 use tokio_util::codec::FramedRead;
@@ -23,17 +22,12 @@ use crate::prepare::{Part, prepare};
 use crate::survey::{self, Beacon};
 use crate::{limits, preload};
 
-type Inbox = FramedRead<pipe::Receiver, Decoder<ToAgent>>;
+type Inbox = FramedRead<Box<dyn AsyncRead + Unpin>, Decoder<ToAgent>>;
 
 /// Serves one job over a link, until its ranks are gone and the launcher has no more use for this node.
-pub async fn serve(input: OwnedFd, output: OwnedFd, folders: &Folders) -> io::Result<()> {
+pub async fn serve(input: Box<dyn AsyncRead + Unpin>, outbox: Outbox, folders: &Folders) -> io::Result<()> {
     limits::raise_open_files();
-    // sshd gives a pipe or a socket; both are read and written alike.
-    rustix::io::ioctl_fionbio(&input, true)?;
-    rustix::io::ioctl_fionbio(&output, true)?;
-    let mut inbox = FramedRead::new(pipe::Receiver::from_owned_fd_unchecked(input)?, Decoder::default());
-    let outbox = Outbox::new(pipe::Sender::from_owned_fd_unchecked(output)?);
-
+    let mut inbox = FramedRead::new(input, Decoder::default());
     let Some(ToAgent::Setup(setup)) = inbox.next().await.transpose().map_err(io::Error::other)? else { return Ok(()) };
     let mut session = Session {
         channel: Rc::new(Channel::new(outbox.clone(), setup.window)),

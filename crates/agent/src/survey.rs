@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{self, Write};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
 use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use if_addrs::{IfAddr, Interface};
 use ipnet::IpNet;
 use rlaunch_core::network::{Address, Reach, Survey};
 use rlaunch_core::wire::Probe;
-use rustix::net::{self, AddressFamily, SocketFlags, SocketType};
+use rustix::net;
 use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
 
@@ -78,7 +78,7 @@ fn fact(interface: &str, name: &str) -> Option<String> {
 impl Beacon {
     /// Gives the beacon with its port and token. It has a thread, since the agent may be busy when a peer calls.
     fn start() -> io::Result<(Self, (u16, u64))> {
-        let listener = Arc::new(listen_on_both().or_else(|_| TcpListener::bind((Ipv4Addr::UNSPECIFIED, 0)))?);
+        let listener = Arc::new(rlaunch_secure::listen(0)?);
         let (port, token) = (listener.local_addr()?.port(), getrandom::u64()?);
         let beacon = Self(listener.clone());
         std::thread::Builder::new().spawn(move || {
@@ -88,15 +88,6 @@ impl Beacon {
         })?;
         Ok((beacon, (port, token)))
     }
-}
-
-/// Listens on IPv4 and IPv6, whatever the system's default is.
-fn listen_on_both() -> io::Result<TcpListener> {
-    let socket = net::socket_with(AddressFamily::INET6, SocketType::STREAM, SocketFlags::CLOEXEC, None)?;
-    net::sockopt::set_ipv6_v6only(&socket, false)?;
-    net::bind(&socket, &SocketAddr::from((Ipv6Addr::UNSPECIFIED, 0)))?;
-    net::listen(&socket, 64)?;
-    Ok(socket.into())
 }
 
 /// Tries all of a peer's addresses at once, until the best that works is known.

@@ -123,7 +123,7 @@ impl Attempt {
 
 fn world(setup: &Setup, part: &Part, start: &Start, folders: &Folders) -> World {
     let locality =
-        |binding: &rlaunch_bind::Binding| Some((format!("{:?}", binding.cpus.as_ref()?), binding.locality.clone()?));
+        |binding: &rlaunch_bind::Binding| Some((binding.cpus.as_ref()?.to_string(), binding.locality.clone()?));
     World {
         namespace: format!("rlaunch-{}-{}", setup.job, start.attempt),
         hosts: part.layout.hosts.clone(),

@@ -102,5 +102,8 @@ pub fn identify(environment: &mut Environment, identity: &Identity<'_>) {
     for (name, value) in &identity.binding().variables {
         set.fact(name, value);
     }
+    for (name, value) in &identity.binding().defaults {
+        set.default(name, value);
+    }
     frameworks::identify(&mut set, identity);
 }

@@ -4,7 +4,7 @@ mod remedy;
 
 use std::collections::BTreeMap;
 
-use rlaunch_bind::NodePlan;
+use rlaunch_bind::{IdSet, NodePlan};
 use rlaunch_core::job::{Cause, Death, Outcome};
 use rlaunch_core::notes::Notes;
 use rlaunch_core::place::Placement;
@@ -131,9 +131,8 @@ impl Report<'_> {
 
     fn ranks_on_hosts(&self, numbers: &[u32]) -> String {
         let layout = &self.placement.layout;
-        let nodes: std::collections::BTreeSet<u32> =
-            numbers.iter().map(|&rank| layout.node_of_rank[rank as usize]).collect();
-        let hosts: Vec<&str> = nodes.into_iter().map(|node| layout.hosts[node as usize].as_str()).collect();
+        let nodes: IdSet = numbers.iter().map(|&rank| layout.node_of_rank[rank as usize]).collect();
+        let hosts: Vec<&str> = nodes.iter().map(|node| layout.hosts[node as usize].as_str()).collect();
         format!("{} on {}", ranks(numbers), fold_hosts(&hosts))
     }
 
@@ -165,7 +164,7 @@ fn describe(death: &Death) -> String {
 
 /// `rank 3`, or `ranks 0-2,5`.
 fn ranks(numbers: &[u32]) -> String {
-    let list = numbers.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
+    let list = numbers.iter().copied().collect::<IdSet>().to_string();
     match (numbers.len(), list.match_indices(',').nth(RANGES)) {
         (1, _) => format!("rank {list}"),
         (_, None) => format!("ranks {list}"),
