@@ -2,8 +2,12 @@
 
 mod binding;
 mod cli;
+mod daemon;
+mod doctor;
+mod faults;
 mod frameworks;
 mod job;
 mod mpi;
+mod slurm;
 mod ssh;
 mod support;
