@@ -5,6 +5,7 @@
  *   d  denied   l  lost     m  two MIG instances, numbered 0 and 2
  *   n  linked by NVLink to every other n
  * FAKE_INIT is the status that initialisation returns, or "hang".
+ * FAKE_DRIVER is the driver's version.
  */
 #include <stdint.h>
 #include <stdio.h>
@@ -36,7 +37,7 @@ int nvmlInit_v2(void) {
 int nvmlShutdown(void) { return SUCCESS; }
 
 int nvmlSystemGetDriverVersion(char *text, unsigned size) {
-    snprintf(text, size, "580.1.2");
+    snprintf(text, size, "%s", getenv("FAKE_DRIVER") ? getenv("FAKE_DRIVER") : "580.1.2");
     return SUCCESS;
 }
 

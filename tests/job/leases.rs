@@ -69,5 +69,5 @@ fn lab_another_users_claims_count_as_one_job_and_block_nothing() {
         jobs.push(start(&lab, "2gpu", "-n 1"));
         assert_eq!(jobs.last_mut().unwrap().wait_for_lines(1), [expected]);
     }
-    assert!(jobs[1].stderr().contains(" of root"), "{}", jobs[1].stderr());
+    assert!(jobs[1].stderr().contains("shares GPU 1 with job 0 of "), "{}", jobs[1].stderr());
 }

@@ -14,6 +14,8 @@ pub struct Member {
     pub state: char,
     pub parent: u32,
     pub group: u32,
+    /// When it began, in ticks since the boot.
+    pub started: u64,
     ignored: u64,
 }
 
@@ -32,6 +34,7 @@ impl Member {
             state: fields.first()?.chars().next()?,
             parent: fields.get(1)?.parse().ok()?,
             group: fields.get(2)?.parse().ok()?,
+            started: fields.get(19)?.parse().ok()?,
             ignored: fields.get(30)?.parse().ok()?,
         })
     }

@@ -5,7 +5,7 @@
 //! killed, the worker gets SIGHUP and ends the job. The keeper holds the link open until the node is clean.
 #![allow(unsafe_code)]
 
-use std::io;
+use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 use rlaunch_core::signal::Signal;
@@ -13,6 +13,15 @@ use rustix::process::{self, Pid, WaitOptions};
 
 use crate::family;
 use crate::folders::Folders;
+
+const NAMESPACE: &str = "namespace";
+
+/// Tells the keeper what the attempt's shared memory segments are named after.
+pub fn note_namespace(folders: &Folders, namespace: &str) {
+    let note = folders.files.join(NAMESPACE);
+    let _ = std::fs::remove_file(&note);
+    let _ = std::os::unix::fs::symlink(namespace, note);
+}
 
 /// Runs `work` in a child process, clears up after it, and gives the status to exit with.
 pub fn keep(folders: &Folders, work: impl FnOnce() -> io::Result<()>) -> io::Result<u8> {
@@ -28,7 +37,7 @@ pub fn keep(folders: &Folders, work: impl FnOnce() -> io::Result<()>) -> io::Res
         let result = detach().and_then(|()| work());
         folders.remove();
         if let Err(error) = &result {
-            eprintln!("{error}");
+            let _ = writeln!(io::stderr(), "{error}");
         }
         // SAFETY: ends the process. The exit handlers of loaded libraries are skipped, since they are slow and
         // their threads still run.
@@ -45,6 +54,9 @@ pub fn keep(folders: &Folders, work: impl FnOnce() -> io::Result<()>) -> io::Res
         return Ok(0);
     }
     kill_orphans();
+    if let Ok(namespace) = std::fs::read_link(folders.files.join(NAMESPACE)) {
+        rlaunch_pmi::remove_segments(&namespace.to_string_lossy());
+    }
     folders.remove();
     match status.and_then(|status| status.terminating_signal()) {
         Some(signal) => Err(io::Error::other(format!("the ranks' parent process got {}", Signal(signal as u8)))),

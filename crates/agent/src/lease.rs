@@ -33,7 +33,7 @@ impl Claims {
     pub fn read(own: &str) -> Self {
         let claim = |name: String| {
             let (gpu, job) = name[PREFIX.len()..].split_once('/').filter(|&(_, job)| job != own)?;
-            Some(Claim { gpu: gpu.into(), job: job.into(), user: registry::call(&name).ok()?.1 })
+            Some(Claim { gpu: gpu.into(), job: job.into(), user: registry::call(&name).ok()?.1.uid.as_raw() })
         };
         Self(registry::list(PREFIX).into_iter().filter_map(claim).collect())
     }

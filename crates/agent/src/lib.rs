@@ -4,6 +4,10 @@
 //! the other clears up: see [`keeper`].
 
 mod attempt;
+pub mod cuda;
+pub mod daemon;
+pub mod desk;
+mod examine;
 mod family;
 mod folders;
 mod input;
@@ -17,7 +21,7 @@ mod output;
 mod preload;
 mod prepare;
 pub mod program;
-pub mod registry;
+mod registry;
 mod session;
 mod spawn;
 mod stop;

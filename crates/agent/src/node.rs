@@ -44,6 +44,11 @@ impl Node {
         self.live.is_none()
     }
 
+    /// The version of the NVIDIA driver, if there is one.
+    pub fn driver(&self) -> Option<&str> {
+        self.live.as_ref()?.driver.as_ref().map(|driver| driver.version.as_deref().unwrap_or("unknown"))
+    }
+
     /// The GPUs that the driver shows other processes computing on.
     pub fn computing(&self) -> Busy {
         self.live.as_ref().map(|live| live.busy.clone()).unwrap_or_default()

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use rlaunch_bind::{Busy, NodePlan, bind};
 use rlaunch_core::env::{self, Environment};
 use rlaunch_core::layout::Layout;
-use rlaunch_core::wire::{Fault, FaultKind, Prepared, Setup};
+use rlaunch_core::wire::{Fault, FaultKind, Goal, Prepared, Setup};
 use rustix::process::{Resource, Rlimit};
 
 use crate::folders::Folders;
@@ -64,7 +64,7 @@ pub async fn prepare(
 ) -> Result<(Part, Prepared), Fault> {
     let ranks = layout.ranks_on(number);
     let mut programs = BTreeMap::new();
-    if !setup.dry_run {
+    if setup.goal == Goal::Run {
         folders.create().map_err(|error| Fault::new(FaultKind::Host, error))?;
         for &rank in &ranks {
             if let Entry::Vacant(entry) = programs.entry(layout.app_of(rank)) {
@@ -77,14 +77,11 @@ pub async fn prepare(
     let bind = |busy: &Busy| bind(&node.topology, &setup.policy, ranks.len() as u32, busy);
     let bound = match node.gpus.is_empty() {
         true => bind(&Busy::new()).map(|plan| (Lease::default(), plan, Busy::new())),
-        false => Lease::take(&setup.job, &node.computing(), !setup.dry_run, bind).await,
+        false => Lease::take(&setup.job, &node.computing(), setup.goal == Goal::Run, bind).await,
     };
     let (lease, mut plan, busy) = bound.map_err(|error| Fault::new(FaultKind::Usage, error))?;
     if node.is_recorded() {
-        // The recorded machine's CPUs are not this one's.
-        for binding in &mut plan.ranks {
-            (binding.cpus, binding.numa, binding.locality) = (None, None, None);
-        }
+        plan.unpin();
         plan.crowded = std::thread::available_parallelism().is_ok_and(|cpus| cpus.get() < ranks.len());
     }
     let (limits, warnings) = limits::fit(&setup.limits);

@@ -27,11 +27,11 @@ pub fn list(prefix: &str) -> Vec<String> {
     names
 }
 
-/// Connects to `name` without waiting, and tells which user holds it. The stream does not block.
-pub fn call(name: &str) -> io::Result<(UnixStream, u32)> {
+/// Connects to `name` without waiting, and tells who holds it. The stream does not block.
+pub fn call(name: &str) -> io::Result<(UnixStream, net::UCred)> {
     let socket =
         net::socket_with(AddressFamily::UNIX, SocketType::STREAM, SocketFlags::CLOEXEC | SocketFlags::NONBLOCK, None)?;
     net::connect(&socket, &SocketAddrUnix::new_abstract_name(name.as_bytes())?)?;
-    let holder = net::sockopt::socket_peercred(&socket)?.uid.as_raw();
+    let holder = net::sockopt::socket_peercred(&socket)?;
     Ok((socket.into(), holder))
 }

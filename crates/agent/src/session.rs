@@ -4,23 +4,29 @@ use std::io;
 use std::rc::Rc;
 
 use futures_util::StreamExt;
+use futures_util::future::OptionFuture;
 use rlaunch_core::layout::Layout;
 use rlaunch_core::network::Survey;
 use rlaunch_core::signal::Signal;
-use rlaunch_core::wire::{self, Decoder, Fault, FaultKind, FromAgent, Inventory, Probe, Remains, Setup, ToAgent};
+use rlaunch_core::wire::{
+    self, Answer, Decoder, Errand, Fault, FaultKind, FromAgent, Goal, Inventory, JobView, Probe, RankStatus, Remains,
+    Request, Setup, ToAgent,
+};
+use rlaunch_secure::Key;
 use tokio::io::AsyncRead;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, MissedTickBehavior};
 use tokio_util::codec::FramedRead;
 
 use crate::attempt::Attempt;
+use crate::desk::{self, Desk};
 use crate::folders::Folders;
 use crate::node::Node;
 use crate::outbox::Outbox;
 use crate::output::Channel;
 use crate::prepare::{Part, prepare};
 use crate::survey::{self, Beacon};
-use crate::{limits, preload};
+use crate::{daemon, examine, limits, preload};
 
 type Inbox = FramedRead<Box<dyn AsyncRead + Unpin>, Decoder<ToAgent>>;
 
@@ -28,7 +34,15 @@ type Inbox = FramedRead<Box<dyn AsyncRead + Unpin>, Decoder<ToAgent>>;
 pub async fn serve(input: Box<dyn AsyncRead + Unpin>, outbox: Outbox, folders: &Folders) -> io::Result<()> {
     limits::raise_open_files();
     let mut inbox = FramedRead::new(input, Decoder::default());
-    let Some(ToAgent::Setup(setup)) = inbox.next().await.transpose().map_err(io::Error::other)? else { return Ok(()) };
+    let setup = match inbox.next().await.transpose().map_err(io::Error::other)? {
+        Some(ToAgent::Setup(setup)) => setup,
+        Some(ToAgent::Errand(errand)) => {
+            outbox.send(run_errand(errand).await.map_or_else(FromAgent::Fault, FromAgent::Answer));
+            outbox.drained().await;
+            return Ok(());
+        }
+        _ => return Ok(()),
+    };
     let mut session = Session {
         channel: Rc::new(Channel::new(outbox.clone(), setup.window)),
         setup: &setup,
@@ -41,11 +55,25 @@ pub async fn serve(input: Box<dyn AsyncRead + Unpin>, outbox: Outbox, folders: &
         part: None,
         attempt: None,
         attempts: 0,
+        desk: Desk::default(),
+        began: Instant::now(),
         suspended: false,
         state: State::Serving,
     };
     session.take_inventory().unwrap_or_else(|fault| session.outbox.send(FromAgent::Fault(fault)));
     session.run(inbox).await
+}
+
+async fn run_errand(errand: Errand) -> Result<Answer, Fault> {
+    let daemon = match errand {
+        Errand::StartDaemon { key, build, port } => daemon::start(&Key(key), &build, port).map(Some),
+        Errand::FindDaemon => daemon::find(),
+        Errand::StopDaemon => daemon::stop(),
+        Errand::Ask(question) => return Ok(Answer::Jobs(desk::ask(&question).await)),
+    };
+    daemon
+        .map(|daemon| Answer::Daemon(daemon, survey::login_address()))
+        .map_err(|error| Fault::new(FaultKind::Host, error))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,6 +97,8 @@ struct Session<'a> {
     part: Option<Part>,
     attempt: Option<Attempt>,
     attempts: u32,
+    desk: Desk,
+    began: Instant,
     suspended: bool,
     state: State,
 }
@@ -79,7 +109,7 @@ impl Session<'_> {
         let mut survey = Survey::default();
         if self.setup.survey_network {
             let fault = |error| Fault::new(FaultKind::Host, format!("cannot list the network interfaces: {error}"));
-            (survey, self.beacon) = survey::survey(false).map_err(fault)?;
+            (survey, self.beacon) = survey::survey(self.setup.goal == Goal::Examine).map_err(fault)?;
         }
         let capacity = node.capacity(&self.setup.job);
         self.outbox.send(FromAgent::Inventory(Inventory { capacity, fabric: rlaunch_pmi::has_fabric(), survey }));
@@ -113,6 +143,7 @@ impl Session<'_> {
                     _ => self.orphan(),
                 },
                 remains = or_never(self.attempt.as_mut().map(Attempt::finished)) => self.finish(remains),
+                (request, caller) = self.desk.next() => self.answer(request, caller),
                 () = or_never(left.as_mut()) => break,
                 _ = hangup.recv() => self.signalled(Signal::HUP),
                 _ = terminate.recv() => self.signalled(Signal::TERM),
@@ -145,16 +176,22 @@ impl Session<'_> {
             ToAgent::Start(start) if self.attempt.is_none() => {
                 let Some(part) = &self.part else { return Ok(()) };
                 (self.beacon, self.attempts) = (None, self.attempts + 1);
+                self.desk.open(&self.setup.job);
                 let attempt = Attempt::start(self.setup, part, &start, self.folders, &self.channel, &self.outbox);
                 let attempt = attempt.inspect_err(|_| self.state = State::Leaving);
                 self.attempt =
                     Some(attempt.map_err(|error| Fault::new(FaultKind::Host, format!("cannot serve MPI: {error}")))?);
             }
-            message => {
-                if let (Some(attempt), Some(part)) = (&mut self.attempt, &self.part) {
-                    attempt.handle(message, &part.plan);
-                }
+            ToAgent::Inspect => {
+                let (ranks, outbox) = (self.inspect(), self.outbox.clone());
+                tokio::spawn(async move { outbox.send(FromAgent::Inspected(ranks.await)) });
             }
+            ToAgent::Examine(probe) => {
+                self.outbox.send(FromAgent::Examined(
+                    examine::examine(self.setup, self.node.as_ref(), self.folders, probe).await,
+                ));
+            }
+            message => self.attempt.as_mut().map_or((), |attempt| attempt.handle(message)),
         }
         Ok(())
     }
@@ -169,6 +206,22 @@ impl Session<'_> {
         }
         self.outbox.send(FromAgent::Prepared(prepared));
         Ok(())
+    }
+
+    fn inspect(&self) -> impl Future<Output = Vec<RankStatus>> + use<> {
+        let ranks = self.attempt.as_ref().zip(self.part.as_ref()).map(|(attempt, part)| attempt.inspect(part));
+        async { OptionFuture::from(ranks).await.unwrap_or_default() }
+    }
+
+    /// Answers `ps` or `kill` on this node.
+    fn answer(&self, request: Request, caller: Outbox) {
+        let Some(Part { layout, .. }) = &self.part else { return };
+        if let Request::Signal(signal, number) = request {
+            self.outbox.send(FromAgent::Signal(signal, number));
+        }
+        let view = JobView { suspended: self.suspended, ..JobView::new(self.setup, layout, self.began.elapsed()) };
+        let ranks = OptionFuture::from((request == Request::Ranks).then(|| self.inspect()));
+        tokio::spawn(async move { caller.send(JobView { ranks: ranks.await.unwrap_or_default(), ..view }) });
     }
 
     async fn release(&mut self) {

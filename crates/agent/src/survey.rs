@@ -32,7 +32,7 @@ impl Drop for Beacon {
 
 /// Lists this node's addresses. If there is a choice among them, or `always`, also starts answering probes.
 pub fn survey(always: bool) -> io::Result<(Survey, Option<Beacon>)> {
-    let login = std::env::var("SSH_CONNECTION").ok().and_then(|ends| ends.split(' ').nth(2)?.parse::<IpAddr>().ok());
+    let login = login_address();
     // Loopback's state is "unknown", as is a tunnel's.
     let down = |it: &Interface| !it.is_oper_up() && fact(&it.name, "operstate").as_deref() != Some("unknown");
     let link_local = |it: &Interface| it.ip().is_ipv6() && it.is_link_local();
@@ -52,11 +52,10 @@ pub fn survey(always: bool) -> io::Result<(Survey, Option<Beacon>)> {
         if_addrs::get_if_addrs()?.into_iter().filter(|it| !link_local(it) && (it.is_loopback() || !down(it)));
     let mut addresses: Vec<Address> = interfaces.filter_map(address).collect();
 
-    let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
     let namespace = fs::metadata("/proc/self/ns/net").map_or(0, |it| it.ino());
     // Containers restored from one snapshot share both, so the addresses count too.
     let own: Vec<String> = addresses.iter().map(|address| address.net.to_string()).collect();
-    let stack = format!("{} {namespace} {}", boot.trim(), own.join(" "));
+    let stack = format!("{} {namespace} {}", boot_id(), own.join(" "));
 
     let mut outer: Vec<_> = addresses.iter_mut().filter(|address| !address.net.addr().is_loopback()).collect();
     let choice = outer.len() > 1;
@@ -67,6 +66,16 @@ pub fn survey(always: bool) -> io::Result<(Survey, Option<Beacon>)> {
     }
     let (beacon, contact) = (choice || always).then(Beacon::start).transpose()?.unzip();
     Ok((Survey { stack, addresses, beacon: contact }, beacon))
+}
+
+/// The address of this node that the agent's SSH login came in on.
+pub fn login_address() -> Option<IpAddr> {
+    std::env::var("SSH_CONNECTION").ok()?.split(' ').nth(2)?.parse().ok()
+}
+
+/// What tells this boot of this machine from any other.
+pub fn boot_id() -> String {
+    fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().into()
 }
 
 /// One of an interface's files in sysfs. An alias such as `eth0:1` has those of `eth0`.

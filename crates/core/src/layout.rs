@@ -47,6 +47,11 @@ impl Layout {
             .count()
     }
 
+    /// The names of the nodes, folded into ranges.
+    pub fn folded_hosts(&self) -> String {
+        rlaunch_spec::fold_hosts(&self.hosts.iter().map(String::as_str).collect::<Vec<_>>())
+    }
+
     /// The name of the node that `rank` runs on.
     pub fn host_of(&self, rank: u32) -> &str {
         &self.hosts[self.node_of_rank[rank as usize] as usize]

@@ -1,6 +1,6 @@
 //! Says each thing once, with all the hosts of which it is true.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use rlaunch_bind::NodePlan;
 use rlaunch_spec::fold_hosts;
@@ -12,10 +12,17 @@ use crate::layout::Layout;
 pub struct Notes<'a>(BTreeMap<String, Vec<&'a str>>);
 
 impl<'a> Notes<'a> {
-    /// The warnings of each node's plan.
+    /// What the user should know of each node's plan.
     pub fn of_plans(layout: &'a Layout, plans: &[&NodePlan]) -> Self {
-        let nodes = layout.hosts.iter().zip(plans);
-        nodes.flat_map(|(host, plan)| plan.warnings.iter().map(move |text| (host.as_str(), text.clone()))).collect()
+        let mut notes = Self::default();
+        for (host, plan) in layout.hosts.iter().zip(plans) {
+            plan.warnings.iter().for_each(|text| notes.add(host, text.clone()));
+            let mut seen = HashSet::new();
+            if !plan.ranks.iter().flat_map(|rank| &rank.gpus).all(|gpu| seen.insert(&gpu.key)) {
+                notes.add(host, "more ranks than GPUs, so ranks share GPUs".into());
+            }
+        }
+        notes
     }
 
     /// Notes that `text` is true of `host`.

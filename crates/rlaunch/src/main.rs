@@ -2,9 +2,13 @@
 
 mod bind;
 mod cli;
+mod daemon;
+mod doctor;
 mod exit;
+mod hosts;
 mod launch;
 mod plan;
+mod ps;
 mod report;
 mod say;
 mod topo;
@@ -20,6 +24,10 @@ fn main() -> ExitCode {
         // The launcher quotes what an agent prints.
         return rlaunch_agent::run().inspect_err(|error| eprintln!("{error}")).unwrap_or(1).into();
     }
+    if arguments.get(1).is_some_and(|first| first == rlaunch_agent::cuda::TRIAL_FLAG) {
+        rlaunch_agent::cuda::run_trial();
+        return ExitCode::SUCCESS;
+    }
     let outcome = cli::read(arguments).and_then(run);
     outcome.unwrap_or_else(|failure| failure.report()).into()
 }
@@ -28,7 +36,11 @@ fn run(command: Command) -> Result<u8, Failure> {
     match command {
         Command::Done => Ok(0),
         Command::Launch(spec) => launch::run(&spec),
-        Command::Doctor(spec) => launch::run(&spec),
+        Command::Doctor(spec) => doctor::run(&spec),
+        Command::Daemons(verb, hosts) => daemon::manage(verb, &hosts),
+        Command::DaemonRun { port } => daemon::run(port),
+        Command::Ps { job, hosts } => ps::ps(job, &hosts),
+        Command::Kill { job, signal, hosts } => ps::kill(job, signal, &hosts),
         Command::Topo { topology } => topo::run(topology.as_deref()),
         Command::Bind(request) => bind::run(request),
     }

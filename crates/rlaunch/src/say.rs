@@ -1,8 +1,11 @@
-//! rlaunch's own words, which all go to standard error.
+//! rlaunch's own words. They go to standard error, unless they are what a command was asked for.
 
-use std::io::Write;
+use std::fmt::Display;
+use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+
+use crate::exit::Failure;
 
 /// One of [`error`], [`warning`] and [`note`].
 pub type Voice = fn(&str);
@@ -20,6 +23,27 @@ pub fn warning(text: &str) {
 /// Reports what is neither good nor bad.
 pub fn note(text: &str) {
     print(Style::new().bold(), "rlaunch:", text);
+}
+
+/// Writes to standard output, in colour only on a terminal that wants it.
+pub fn answer(text: impl Display) -> Result<(), Failure> {
+    match anstream::stdout().write_all(text.to_string().as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::new(1, format!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Lays `rows` out in columns. An empty cell shows as a dash.
+pub fn table<const N: usize>(heading: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    let cell = |text: String| if text.is_empty() { "-".into() } else { inert(&text).replace(['\n', '\t'], " ") };
+    let rows: Vec<[String; N]> = [heading.map(String::from)].into_iter().chain(rows.map(|row| row.map(cell))).collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let line =
+        |row: &[String; N]| row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>();
+    rows.iter().map(|row| line(row).trim_end().to_owned() + "\n").collect()
 }
 
 /// Sends the crates' diagnostics to standard error: some for `-v`, all for `-vv`.

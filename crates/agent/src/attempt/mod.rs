@@ -1,5 +1,6 @@
 //! One run of this node's ranks, from their start until the last process and the last byte of output are gone.
 
+mod inspect;
 mod mpi;
 mod start;
 
@@ -9,15 +10,14 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use rlaunch_bind::NodePlan;
 use rlaunch_core::signal::Signal;
-use rlaunch_core::wire::{Exit, FromAgent, GpuStatus, RankStatus, Remains, ToAgent};
+use rlaunch_core::wire::{Exit, FromAgent, Remains, ToAgent};
 use rustix::process::WaitStatus;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
-use crate::family::{self, Member};
+use crate::family;
 use crate::outbox::Outbox;
 use crate::stop::Stop;
 use mpi::Mpi;
@@ -73,7 +73,7 @@ impl Attempt {
     }
 
     /// Acts on a message from the launcher that concerns running ranks.
-    pub fn handle(&mut self, message: ToAgent, plan: &NodePlan) {
+    pub fn handle(&mut self, message: ToAgent) {
         match message {
             // The rank alone, since the helpers in its group would die of a signal that they do not expect.
             ToAgent::Signal(signal) => self.running.keys().for_each(|&pid| family::signal(pid, signal)),
@@ -81,7 +81,6 @@ impl Attempt {
             ToAgent::Suspend => self.running.keys().for_each(|&pid| family::signal_group(pid, Signal::STOP)),
             ToAgent::Resume => self.running.keys().for_each(|&pid| family::signal_group(pid, Signal::CONT)),
             ToAgent::Input(data) => drop(self.input.send(data)),
-            ToAgent::Inspect => self.outbox.send(FromAgent::Inspected(self.inspect(plan))),
             message => self.mpi.handle(message),
         }
     }
@@ -123,16 +122,5 @@ impl Attempt {
             (Some(0), _) if self.mpi.is_open(rank) => Exit::Unfinalized,
             (code, _) => Exit::Code(code.unwrap_or(1) as u8),
         }
-    }
-
-    fn inspect(&self, plan: &NodePlan) -> Vec<RankStatus> {
-        let status = |(rank, binding): (&Rank, &rlaunch_bind::Binding)| RankStatus {
-            rank: rank.number,
-            pid: rank.pid,
-            state: rank.exit.is_none().then(|| Member::read(rank.pid)).flatten().map(|member| member.state),
-            silent: rank.heard.get().elapsed(),
-            gpus: binding.gpus.iter().map(|gpu| GpuStatus { index: gpu.index, load: None, memory: None }).collect(),
-        };
-        self.ranks.iter().zip(&plan.ranks).map(status).collect()
     }
 }

@@ -24,7 +24,7 @@ use crate::outbox::Outbox;
 use crate::output::{self, Channel, Pump};
 use crate::prepare::{Part, Runnable};
 use crate::spawn::{Process, spawn};
-use crate::{family, input};
+use crate::{family, input, keeper};
 
 impl Attempt {
     /// Starts this node's ranks. If one cannot be started, the launcher is told and the others are stopped.
@@ -36,13 +36,15 @@ impl Attempt {
         channel: &Rc<Channel>,
         outbox: &Outbox,
     ) -> io::Result<Self> {
+        let world = world(setup, part, start, folders);
+        keeper::note_namespace(folders, &world.namespace);
         let (input, chunks) = mpsc::unbounded_channel();
         let mut attempt = Self {
             outbox: outbox.clone(),
             grace: setup.lifetime.grace,
             ranks: Vec::new(),
             running: HashMap::new(),
-            mpi: Mpi::new(Server::start(world(setup, part, start, folders))?),
+            mpi: Mpi::new(Server::start(world)?),
             input,
             feeder: JoinSet::new(),
             pumps: JoinSet::new(),

@@ -150,14 +150,19 @@ impl Candidates {
         self.machines.len() <= 1
     }
 
-    /// What `node` is to try.
+    /// What `node` is to try: nothing where its peer has no choice.
     pub fn probe(&self, node: usize) -> Option<Probe> {
+        self.check(node).map(|(_, probe)| probe).filter(|probe| probe.addresses.len() > 1)
+    }
+
+    /// The peer of `node` in the ring, and all of its addresses.
+    pub fn check(&self, node: usize) -> Option<(usize, Probe)> {
         let machine = self.machine_of_node[node];
         let peer = &self.machines[(machine + 1) % self.machines.len()];
         let (port, token) = peer.beacon?;
         let addresses = peer.addresses.iter().map(|address| SocketAddr::new(address.net.addr(), port));
-        (!self.one_machine() && self.machines[machine].node == node && peer.addresses.len() > 1)
-            .then(|| Probe { addresses: addresses.collect(), token })
+        (!self.one_machine() && self.machines[machine].node == node)
+            .then(|| (peer.node, Probe { addresses: addresses.collect(), token }))
     }
 
     /// Chooses an address for each node, given what each node's probe found.

@@ -15,7 +15,9 @@ pub const MAX_FRAME: usize = 64 << 20;
 /// Something that travels in a frame.
 pub trait Message: Serialize + DeserializeOwned {
     /// The message's bulk data, a field that serde skips.
-    fn bulk(&mut self) -> Option<&mut Bytes>;
+    fn bulk(&mut self) -> Option<&mut Bytes> {
+        None
+    }
 }
 
 /// An encoded message. Clones share their bytes, so a broadcast is encoded and held once.

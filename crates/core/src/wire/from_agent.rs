@@ -1,12 +1,10 @@
 //! What an agent says.
 
-use std::time::Duration;
-
 use bytes::Bytes;
 use rlaunch_bind::NodePlan;
 use serde::{Deserialize, Serialize};
 
-use super::Message;
+use super::{Answer, Message, RankStatus};
 use crate::network::{Reach, Survey};
 use crate::place::Capacity;
 use crate::signal::Signal;
@@ -53,6 +51,12 @@ pub enum FromAgent {
     Finished(Remains),
     /// The answer to `Inspect`.
     Inspected(Vec<RankStatus>),
+    /// `rlaunch kill` on this node has a signal for the job.
+    Signal(Signal, u64),
+    /// The answer to `Examine`.
+    Examined(Findings),
+    /// The answer to an `Errand`.
+    Answer(Answer),
     /// The agent is alive.
     Heartbeat,
 }
@@ -152,28 +156,21 @@ pub struct Remains {
     pub stuck: Vec<String>,
 }
 
-/// A rank at one moment.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct RankStatus {
-    /// Its number.
-    pub rank: u32,
-    /// Its process.
-    pub pid: u32,
-    /// Its process's state letter in `/proc`, or `None` once it has ended.
-    pub state: Option<char>,
-    /// How long ago it last wrote, or started if it has written nothing.
-    pub silent: Duration,
-    /// Its GPUs.
-    pub gpus: Vec<GpuStatus>,
-}
-
-/// A GPU at one moment.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct GpuStatus {
-    /// Its index.
-    pub index: u32,
-    /// The percentage of recent time in which it computed, if known.
-    pub load: Option<u32>,
-    /// The bytes of its memory in use, and in all, if known.
-    pub memory: Option<(u64, u64)>,
+/// What `doctor` learns of a node.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Findings {
+    /// What is wrong with the node by itself, each with its remedy.
+    pub faults: Vec<String>,
+    /// For each program that was found, its name and the start of its file's hash.
+    pub programs: Vec<(String, String)>,
+    /// The same for each MPI library that they load.
+    pub mpi: Vec<(String, String)>,
+    /// The version of the NVIDIA driver.
+    pub driver: Option<String>,
+    /// On how many GPUs a CUDA context could be made.
+    pub contexts: u32,
+    /// The bytes that a rank may lock in memory; `None` is unlimited.
+    pub locked_memory: Option<u64>,
+    /// How each address of the probe fared.
+    pub reach: Vec<Reach>,
 }

@@ -8,8 +8,11 @@
 //! | `File`..., `Layout`, `Prepare` | `Prepared` |
 //! | `Start` | `Output`, MPI start-up and `Exited` as they happen, then `Finished` |
 //!
+//! `doctor` follows the inventory with `Examine`, and an `Errand` takes the place of all this.
+//!
 //! An agent may answer anything with `Fault`. Closing its input ends its ranks and then the agent.
 
+mod errand;
 mod frame;
 mod from_agent;
 mod to_agent;
@@ -18,6 +21,7 @@ use std::time::Duration;
 
 use rlaunch_spec::Lifetime;
 
+pub use errand::*;
 pub use frame::{Decoder, Frame, MAX_FRAME, Message, WireError};
 pub use from_agent::*;
 pub use to_agent::*;

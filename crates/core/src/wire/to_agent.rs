@@ -8,7 +8,7 @@ use rlaunch_bind::{Policy, Topology};
 use rlaunch_spec::{Lifetime, Stdin};
 use serde::{Deserialize, Serialize};
 
-use super::Message;
+use super::{Errand, Message};
 use crate::env::Variables;
 use crate::layout::Layout;
 use crate::signal::Signal;
@@ -57,6 +57,10 @@ pub enum ToAgent {
     Fetched { ticket: u64, data: Option<Bytes> },
     /// Describe the running ranks.
     Inspect,
+    /// Check all that can be checked, and try a peer's addresses.
+    Examine(Option<Probe>),
+    /// Do this instead of a job.
+    Errand(Errand),
     /// Answer with a heartbeat.
     Heartbeat,
 }
@@ -76,6 +80,8 @@ impl Message for ToAgent {
 pub struct Setup {
     /// The job's name.
     pub job: String,
+    /// The launcher's host name.
+    pub launcher: String,
     /// The programs, in rank order.
     pub programs: Vec<Program>,
     /// What travels of the launcher's environment.
@@ -110,14 +116,34 @@ pub struct Setup {
     pub preloads: Vec<Preload>,
     /// When the job ends.
     pub lifetime: Lifetime,
-    /// Whether the job stops at its plan, so that nothing need be checked or reserved.
-    pub dry_run: bool,
+    /// What the job is for.
+    pub goal: Goal,
+}
+
+impl Setup {
+    /// The first program with its arguments, for people to read.
+    pub fn command(&self) -> String {
+        let words = self.programs.iter().take(1).flat_map(|program| &program.argv).map(|word| word.to_string_lossy());
+        words.collect::<Vec<_>>().join(" ").chars().take(200).collect()
+    }
+}
+
+/// How far a job goes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Goal {
+    /// To its end.
+    #[default]
+    Run,
+    /// To its plan, so that nothing need be checked or reserved.
+    Plan,
+    /// To the checks of `doctor`.
+    Examine,
 }
 
 /// One program of a job.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Program {
-    /// Its name and arguments.
+    /// Its name and arguments. Empty only for a `doctor` that was given no program.
     pub argv: Vec<OsString>,
     /// The variables that the user gave it.
     pub variables: Variables,

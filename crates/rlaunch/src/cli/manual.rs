@@ -1,7 +1,6 @@
 //! The help, the man page and shell completions, all drawn from the table of options.
 
-use std::fmt::Display;
-use std::io::{self, Write};
+use std::io;
 
 use anstyle::Style;
 use clap::{Arg, ValueHint};
@@ -9,6 +8,7 @@ use rlaunch_spec::options::help;
 
 use super::subcommands::{SUBCOMMANDS, Subcommand};
 use crate::exit::Failure;
+use crate::say::answer;
 
 /// What `rlaunch completions` can print.
 pub const TARGETS: [&str; 6] = ["bash", "zsh", "fish", "elvish", "powershell", "man"];
@@ -58,18 +58,18 @@ fn definition() -> clap::Command {
 pub fn print_help(subcommand: Option<&str>) -> Result<(), Failure> {
     let mut command = definition();
     if let Some(subcommand) = subcommand.and_then(|name| command.find_subcommand_mut(name)) {
-        return print(subcommand.render_help().ansi());
+        return answer(subcommand.render_help().ansi());
     }
     let heading = Style::new().bold().underline();
     let examples: String = EXAMPLES.iter().map(|(line, effect)| format!("  {line:<38}{effect}\n")).collect();
     let template = format!(
         "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{heading}Examples:{heading:#}\n{examples}\n{{all-args}}{{after-help}}"
     );
-    print(command.help_template(template).after_help(NOTES).render_help().ansi())
+    answer(command.help_template(template).after_help(NOTES).render_help().ansi())
 }
 
 pub fn print_version() -> Result<(), Failure> {
-    print(definition().render_version())
+    answer(definition().render_version())
 }
 
 /// Prints the completions or the man page that one of [`TARGETS`] names.
@@ -77,9 +77,9 @@ pub fn print_for(target: &str) -> Result<(), Failure> {
     let mut text = Vec::new();
     match target.parse::<clap_complete::Shell>() {
         Ok(shell) => clap_complete::generate(shell, &mut definition(), "rlaunch", &mut text),
-        Err(_) => man_page(&mut text).map_err(cannot_write)?,
+        Err(_) => man_page(&mut text).map_err(|error| Failure::new(1, error))?,
     }
-    print(String::from_utf8_lossy(&text))
+    answer(String::from_utf8_lossy(&text))
 }
 
 fn man_page(out: &mut Vec<u8>) -> io::Result<()> {
@@ -112,16 +112,4 @@ fn man_page(out: &mut Vec<u8>) -> io::Result<()> {
         .to_writer(out)?;
     list("EXAMPLES", &EXAMPLES).to_writer(out)?;
     list("EXIT STATUS", &STATUSES).to_writer(out)
-}
-
-/// Writes to standard output, in colour only on a terminal that wants it.
-pub fn print(text: impl Display) -> Result<(), Failure> {
-    match anstream::stdout().write_all(text.to_string().as_bytes()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(cannot_write(error)),
-        _ => Ok(()),
-    }
-}
-
-fn cannot_write(error: io::Error) -> Failure {
-    Failure::new(1, format!("cannot write to standard output: {error}"))
 }

@@ -9,9 +9,11 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use rlaunch_bind::Policy;
+use rlaunch_core::signal::Signal;
 use rlaunch_spec::options::Key;
 use rlaunch_spec::{CommandLine, JobSpec, MAX_FILE_BYTES, Problem, SpecError, Surroundings};
 
+use crate::daemon::Verb;
 use crate::exit::{Failure, USAGE};
 
 /// What the user asked for.
@@ -30,6 +32,14 @@ pub enum Command {
     },
     /// Bind one rank of another launcher.
     Bind(BindRequest),
+    /// Start, list or stop the daemons of these hosts.
+    Daemons(Verb, Box<JobSpec>),
+    /// Be this node's daemon.
+    DaemonRun { port: Option<u16> },
+    /// List the jobs on this machine and these hosts, or the ranks of one.
+    Ps { job: Option<String>, hosts: Box<JobSpec> },
+    /// Signal one of those jobs.
+    Kill { job: String, signal: Signal, hosts: Box<JobSpec> },
 }
 
 /// The arguments of `rlaunch bind`.

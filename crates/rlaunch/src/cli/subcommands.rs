@@ -3,10 +3,12 @@
 use std::ffi::{OsStr, OsString};
 
 use clap::{Arg, ArgAction, ArgMatches, ValueHint};
+use rlaunch_core::signal::Signal;
 use rlaunch_spec::options::{Key, help};
-use rlaunch_spec::{JobSpec, Settings, Surroundings};
+use rlaunch_spec::{CommandLine, JobSpec, Settings, Surroundings};
 
 use super::{BindRequest, Command, manual};
+use crate::daemon::Verb;
 use crate::exit::{Failure, USAGE};
 
 /// A first word with a meaning of its own.
@@ -47,6 +49,41 @@ pub static SUBCOMMANDS: &[Subcommand] = &[
         reader: Reader::Clap(read_bind),
     },
     Subcommand {
+        name: "daemon",
+        about: "Keep an agent ready on each node, so that launches need no SSH",
+        define: define_daemon,
+        reader: Reader::Clap(read_daemon),
+    },
+    Subcommand {
+        name: "ps",
+        about: "List your running jobs, or the ranks of one",
+        define: |command| {
+            let job = Arg::new("JOB").help("The job whose ranks to list");
+            with_hosts(command).arg(job).args(help::arguments(|key| key == Key::Json))
+        },
+        reader: Reader::Clap(|matches, surroundings| {
+            Ok(Command::Ps { job: matches.get_one("JOB").cloned(), hosts: named_hosts(matches, surroundings)? })
+        }),
+    },
+    Subcommand {
+        name: "kill",
+        about: "Signal one of your jobs",
+        define: |command| {
+            let signal = Arg::new("signal").short('s').long("signal").value_name("SIGNAL").default_value("TERM");
+            let signal = signal.value_parser(|word: &str| word.parse::<Signal>()).help("The signal, by name or number");
+            with_hosts(command).arg(signal).arg(Arg::new("JOB").required(true).help("Its id, as `rlaunch ps` lists it"))
+        },
+        reader: Reader::Clap(|matches, surroundings| {
+            let (job, signal) =
+                (matches.get_one("JOB").cloned().unwrap_or_default(), matches.get_one("signal").copied());
+            Ok(Command::Kill {
+                job,
+                signal: signal.unwrap_or(Signal::TERM),
+                hosts: named_hosts(matches, surroundings)?,
+            })
+        }),
+    },
+    Subcommand {
         name: "completions",
         about: "Print completions for a shell, or the man page",
         define: |command| command.arg(Arg::new("SHELL").required(true).value_parser(manual::TARGETS)),
@@ -79,7 +116,7 @@ impl Subcommand {
                     Err(error) if error.use_stderr() => {
                         Err(Failure::new(USAGE, error.to_string().trim_start_matches("error: ")))
                     }
-                    Err(help) => manual::print(help.render().ansi()).map(|()| Command::Done),
+                    Err(help) => crate::say::answer(help.render().ansi()).map(|()| Command::Done),
                 }
             }
         }
@@ -119,4 +156,47 @@ fn read_bind(matches: &ArgMatches, surroundings: &Surroundings) -> Result<Comman
         task_prolog: matches.get_flag("task-prolog"),
         argv,
     }))
+}
+
+/// Adds the options that say which hosts to reach, and how.
+fn with_hosts(command: clap::Command) -> clap::Command {
+    use Key::{Config, ConnectTimeout, Exclude, Host, Hostfile, Quiet, SshOption, Transport, Verbose};
+    let shared = [Hostfile, Host, Exclude, Transport, SshOption, ConnectTimeout, Config, Verbose, Quiet];
+    command.args(help::arguments(|key| shared.contains(&key)))
+}
+
+/// The hosts that `matches`, the variables and the settings files give: a job with no programs.
+fn hosts(matches: &ArgMatches, surroundings: &Surroundings) -> Result<Box<JobSpec>, Failure> {
+    let line = CommandLine { options: help::given(matches)?, parts: Vec::new() };
+    Ok(Box::new(rlaunch_spec::resolve(line, surroundings)?))
+}
+
+/// The same, but with no host unless the command line names some.
+fn named_hosts(matches: &ArgMatches, surroundings: &Surroundings) -> Result<Box<JobSpec>, Failure> {
+    match help::given(matches)?.iter().any(|given| matches!(given.key, Key::Hostfile | Key::Host)) {
+        true => hosts(matches, surroundings),
+        false => settings(matches, surroundings).map(Box::new),
+    }
+}
+
+fn define_daemon(command: clap::Command) -> clap::Command {
+    let port = Arg::new("port").long("port").value_name("PORT").value_parser(clap::value_parser!(u16).range(1..));
+    let port = port.help("The TCP port to listen on [default: any free one]");
+    let verb = |name, about| clap::Command::new(name).about(about);
+    command.subcommand_required(true).disable_help_subcommand(true).subcommands([
+        with_hosts(verb("start", "Start your daemon on each host, over SSH").arg(port.clone())),
+        with_hosts(verb("status", "Tell whether each host's daemon runs and can be used")),
+        with_hosts(verb("stop", "Stop each host's daemon; its jobs go on")),
+        verb("run", "Be this node's daemon, in the foreground").arg(port),
+    ])
+}
+
+fn read_daemon(matches: &ArgMatches, surroundings: &Surroundings) -> Result<Command, Failure> {
+    let (verb, matches) = match matches.subcommand() {
+        Some(("start", matches)) => (Verb::Start(matches.get_one("port").copied()), matches),
+        Some(("status", matches)) => (Verb::Status, matches),
+        Some(("stop", matches)) => (Verb::Stop, matches),
+        run => return Ok(Command::DaemonRun { port: run.and_then(|(_, matches)| matches.get_one("port").copied()) }),
+    };
+    Ok(Command::Daemons(verb, hosts(matches, surroundings)?))
 }

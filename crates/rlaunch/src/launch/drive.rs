@@ -5,19 +5,22 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
+use rlaunch_agent::desk::Desk;
+use rlaunch_agent::outbox::Outbox;
 use rlaunch_core::job::{Action, Cause, Event, Job, Outcome};
 use rlaunch_core::signal::Signal;
-use rlaunch_core::wire::{FromAgent, Setup, ToAgent};
+use rlaunch_core::wire::{FromAgent, JobView, Request, Setup, ToAgent};
 use rlaunch_spec::{JobSpec, Stdin, fold_hosts};
 use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, interval_at, sleep, sleep_until, timeout};
 
 use super::input::Input;
-use super::links::Links;
+use super::inquiry::Inquiry;
 use super::output::{Files, Output, Progress};
 use super::signals::Signals;
 use super::{show_plan, upload};
 use crate::exit::{Failure, HOST};
+use crate::hosts::Links;
 use crate::report::Report;
 use crate::say;
 
@@ -31,7 +34,13 @@ pub async fn drive(spec: &JobSpec, setup: Setup, uploads: Vec<PathBuf>) -> Resul
         signals: Signals::listen().map_err(|error| Failure::new(HOST, format!("cannot catch signals: {error}")))?,
         job: Job::new(spec, Instant::now()),
         output: Output::start(spec.label, setup.window),
-        links: Links::open(spec, setup),
+        links: Links::open(spec, ToAgent::Setup(Box::new(setup.clone()))),
+        setup: &setup,
+        began: Instant::now(),
+        desk: Desk::default(),
+        inquiry: None,
+        last_kill: None,
+        suspended: false,
         input: Input::default(),
         uploads,
         uploading: JoinSet::new(),
@@ -39,6 +48,7 @@ pub async fn drive(spec: &JobSpec, setup: Setup, uploads: Vec<PathBuf>) -> Resul
         flushing: false,
         announced: Vec::new(),
     };
+    driver.desk.open(&setup.job);
     driver.run_until(|driver| driver.job.is_done()).await;
     // The last of the output may yet fail to be written, which the report and the status must show.
     driver.flush().await;
@@ -63,6 +73,8 @@ enum Reader {
 
 struct Driver<'a> {
     spec: &'a JobSpec,
+    setup: &'a Setup,
+    began: Instant,
     job: Job<'a>,
     links: Links,
     signals: Signals,
@@ -72,6 +84,11 @@ struct Driver<'a> {
     uploading: JoinSet<Event>,
     reader: Reader,
     flushing: bool,
+    desk: Desk,
+    inquiry: Option<Inquiry>,
+    /// The number of the last request from `rlaunch kill`.
+    last_kill: Option<u64>,
+    suspended: bool,
     /// The hosts last said to hold up the start.
     announced: Vec<usize>,
 }
@@ -91,8 +108,12 @@ impl Driver<'_> {
                     Err(error) => self.tell(Event::Abandon(Cause::Launcher(format!("cannot read standard input: {error}")))),
                 },
                 Some(Ok(event)) = self.uploading.join_next() => self.tell(event),
+                (request, caller) = self.desk.next() => self.answer(request, caller),
                 () = &mut timer => self.tell(Event::Timer),
                 _ = glances.tick() => self.glance(),
+            }
+            if let Some(inquiry) = self.inquiry.take_if(|inquiry| inquiry.is_over()) {
+                inquiry.answer(self.job.placement(), self.job.holding_up().is_empty());
             }
             let deadline = self.job.deadline().into();
             if timer.deadline() != deadline {
@@ -116,6 +137,10 @@ impl Driver<'_> {
                 // On a slow link the answer to a heartbeat may be long behind the output.
                 self.tell(Event::Message(host, FromAgent::Heartbeat));
             }
+            Event::Message(host, FromAgent::Inspected(ranks)) => {
+                self.inquiry.as_mut().map_or((), |it| it.hear(host, ranks))
+            }
+            Event::Message(_, FromAgent::Signal(signal, number)) => self.kill(signal, number),
             Event::Message(host, FromAgent::InputTaken) => self.input.taken(host),
             Event::Message(host, FromAgent::InputClosed) => self.input.closed(host),
             event => {
@@ -135,11 +160,44 @@ impl Driver<'_> {
         }
     }
 
-    async fn signal(&mut self, signal: Signal) {
+    /// Answers `ps` or `kill`.
+    fn answer(&mut self, request: Request, caller: Outbox) {
+        let view = JobView {
+            suspended: self.suspended,
+            ..JobView::new(self.setup, &self.job.placement().layout, self.began.elapsed())
+        };
+        match request {
+            Request::Summary => caller.send(view),
+            Request::Signal(signal, number) => {
+                caller.send(view);
+                self.kill(signal, number);
+            }
+            Request::Ranks => {
+                let inquiry = self.inquiry.get_or_insert_with(|| {
+                    self.links.send(self.job.running_on(), ToAgent::Inspect);
+                    Inquiry::new(view, &self.job.running_on())
+                });
+                inquiry.callers.push(caller);
+            }
+        }
+    }
+
+    fn kill(&mut self, signal: Signal, number: u64) {
+        if self.last_kill.replace(number) != Some(number) {
+            self.pass_on(signal);
+        }
+    }
+
+    fn pass_on(&mut self, signal: Signal) {
+        self.suspended = matches!(signal, Signal::STOP | Signal::TSTP) || self.suspended && signal != Signal::CONT;
         if signal.ends_job() && self.reader == Reader::Patient {
             self.reader = Reader::Watched(signal, self.output.blocked_in());
         }
         self.tell(Event::Signal(signal));
+    }
+
+    async fn signal(&mut self, signal: Signal) {
+        self.pass_on(signal);
         if signal == Signal::TSTP {
             // The agents must hear of it first, or they would take the silence for a lost launcher.
             let outboxes = self.links.outboxes(0..self.spec.hosts.len());

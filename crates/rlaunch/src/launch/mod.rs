@@ -2,7 +2,7 @@
 
 mod drive;
 mod input;
-mod links;
+mod inquiry;
 mod output;
 mod recorded;
 mod setup;
@@ -13,30 +13,21 @@ use std::io::{self, BufWriter, Write};
 
 use rlaunch_bind::NodePlan;
 use rlaunch_core::layout::Layout;
+use rlaunch_core::wire::Goal;
 use rlaunch_spec::JobSpec;
 
-use crate::exit::{Failure, HOST};
-use crate::{plan, say};
+use crate::exit::Failure;
+use crate::hosts::block_on;
+use crate::plan;
+pub use setup::describe;
 
 /// Runs the job to its end, and gives the status to exit with.
 pub fn run(spec: &JobSpec) -> Result<u8, Failure> {
-    say::trace(spec.verbosity);
-    let (setup, uploads) = setup::describe(spec)?;
+    let (setup, uploads) = describe(spec, if spec.dry_run { Goal::Plan } else { Goal::Run })?;
     if let (true, Some(topology)) = (spec.dry_run, &setup.topology) {
         return recorded::dry_run(spec, topology);
     }
     block_on(drive::drive(spec, setup, uploads))?
-}
-
-/// Runs `work`, which may hold a link to each of thousands of hosts.
-pub fn block_on<T>(work: impl Future<Output = T>) -> Result<T, Failure> {
-    rlaunch_agent::limits::raise_open_files();
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let runtime = runtime.map_err(|error| Failure::new(HOST, format!("cannot start: {error}")))?;
-    let result = runtime.block_on(work);
-    // The process is about to exit, which closes the links faster than dropping them would.
-    std::mem::forget(runtime);
-    Ok(result)
 }
 
 /// Prints the plan if the user asked for it: on standard output if it is all there is to the job.

@@ -8,18 +8,21 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 use rlaunch_core::env;
-use rlaunch_core::wire::{Preload, Program, Setup};
+use rlaunch_core::wire::{Goal, Preload, Program, Setup};
 use rlaunch_spec::JobSpec;
 use rustix::fs::Mode;
 
 use crate::exit::{Failure, HOST, USAGE};
+use crate::say;
 
 /// How much output the launcher holds at most, and the least and most that one node may have of it.
 const OUTPUT_BUDGET: usize = 32 << 20;
 const WINDOWS: (usize, usize) = (32 << 10, 2 << 20);
 
-/// The setup of `spec`, and the local file of each of its preloads.
-pub fn describe(spec: &JobSpec) -> Result<(Setup, Vec<PathBuf>), Failure> {
+/// The setup of `spec`, and the local file of each of its preloads. No thread may have been started yet.
+pub fn describe(spec: &JobSpec, goal: Goal) -> Result<(Setup, Vec<PathBuf>), Failure> {
+    say::trace(spec.verbosity);
+    drop_absorbed_masks(spec);
     let here = working_folder()?;
     let absolute = |path: &PathBuf| here.join(path).into_os_string();
     let programs = spec.apps.iter().map(|app| Program {
@@ -27,15 +30,17 @@ pub fn describe(spec: &JobSpec) -> Result<(Setup, Vec<PathBuf>), Failure> {
         variables: app.env.clone(),
         folder: app.wdir.as_ref().map_or_else(|| here.clone().into(), absolute),
     });
+    let only_a_folder = || Program { argv: Vec::new(), variables: Vec::new(), folder: here.clone().into() };
     let (preloads, uploads) =
-        if spec.dry_run { Default::default() } else { preloads(spec, &here)?.into_iter().unzip() };
+        if goal == Goal::Plan { Default::default() } else { preloads(spec, &here)?.into_iter().unzip() };
     let topology = spec.topology.as_deref().map(rlaunch_probe::load).transpose();
     let umask = rustix::process::umask(Mode::empty());
     rustix::process::umask(umask);
     let job = getrandom::u32().map_err(|error| Failure::new(HOST, format!("cannot name the job: {error}")))?;
     let setup = Setup {
         job: format!("{job:08x}"),
-        programs: programs.collect(),
+        launcher: rustix::system::uname().nodename().to_string_lossy().into_owned(),
+        programs: programs.chain(spec.apps.is_empty().then(only_a_folder)).collect(),
         environment: env::carried(std::env::vars_os(), spec.clean_env),
         clean_env: spec.clean_env,
         prefix: spec.prefix.as_ref().map(absolute),
@@ -52,9 +57,25 @@ pub fn describe(spec: &JobSpec) -> Result<(Setup, Vec<PathBuf>), Failure> {
         window: (OUTPUT_BUDGET / spec.hosts.len()).clamp(WINDOWS.0, WINDOWS.1) as u32,
         preloads,
         lifetime: spec.lifetime,
-        dry_run: spec.dry_run,
+        goal,
     };
     Ok((setup, uploads))
+}
+
+/// The launcher's index masks have become `--gpus`, or given way to it. An agent on this host must not inherit them
+/// as the node's own.
+#[allow(unsafe_code)]
+fn drop_absorbed_masks(spec: &JobSpec) {
+    let lists_indexes = |name: &&str| {
+        std::env::var(name).is_ok_and(|mask| mask.chars().all(|c| c.is_ascii_digit() || ", ".contains(c)))
+    };
+    if spec.scheduler.is_none() && spec.policy.gpus.is_some() {
+        // SAFETY: no other thread exists to read the environment meanwhile.
+        rlaunch_bind::MASK_VARIABLES
+            .into_iter()
+            .filter(lists_indexes)
+            .for_each(|name| unsafe { std::env::remove_var(name) });
+    }
 }
 
 /// The working folder as the user's shell names it, since a resolved path may not exist on other hosts.

@@ -15,6 +15,11 @@ pub(super) struct Identity {
     pub loader: String,
 }
 
+/// What tells this build of rlaunch from any other.
+pub fn build_id() -> &'static str {
+    &IDENTITY.build
+}
+
 pub(super) static IDENTITY: LazyLock<Identity> = LazyLock::new(|| {
     let mut identity = Identity { build: String::new(), loader: "/".to_owned() };
     for Segment { kind, alignment, bytes } in own_segments() {

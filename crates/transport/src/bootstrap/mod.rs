@@ -16,6 +16,7 @@ use tokio::sync::{OnceCell, Semaphore};
 
 use self::dialogue::{Dialogue, MARK, Said};
 use self::identity::IDENTITY;
+pub use self::identity::build_id;
 use self::progress::Progress;
 use crate::{ConnectError, Link, Settings};
 

@@ -1,49 +1,39 @@
 //! The links to a job's agents: makes them, reads them and closes them.
 
-use futures_util::StreamExt;
-use futures_util::stream::{self, BoxStream};
+use futures_util::{StreamExt, stream};
 use rlaunch_agent::outbox::Outbox;
 use rlaunch_core::job::Event;
-use rlaunch_core::wire::{Decoder, Frame, FromAgent, GREETING, Setup, ToAgent};
-use rlaunch_spec::{JobSpec, Transport};
-use rlaunch_transport::{ConnectError, Link, Settings, SshClient, Target};
+use rlaunch_core::wire::{Decoder, Errand, Frame, FromAgent, ToAgent};
+use rlaunch_spec::JobSpec;
+use rlaunch_transport::Link;
 use tokio::sync::mpsc;
 use tokio_util::codec::FramedRead;
 
+use super::connect::{Connecting, connect};
+
 /// The links to all hosts of a job.
 pub struct Links {
-    connecting: BoxStream<'static, (usize, Result<Link, ConnectError>)>,
+    connecting: Connecting,
     /// For each host, whether its link is still wanted but not yet made.
     wanted: Vec<bool>,
     unmade: usize,
-    setup: Frame,
+    first: Frame,
     outboxes: Vec<Option<Outbox>>,
     sender: mpsc::Sender<Event>,
     events: mpsc::Receiver<Event>,
 }
 
 impl Links {
-    /// Starts an agent on every host of `spec`. Each gets `setup` as soon as it is there.
-    pub fn open(spec: &JobSpec, setup: Setup) -> Self {
-        let targets =
-            spec.hosts.iter().map(|host| Target { name: host.name.clone(), user: host.user.clone(), port: host.port });
-        let settings = Settings {
-            greeting: GREETING,
-            client: match spec.transport {
-                Transport::Ssh => SshClient::BuiltIn,
-                Transport::Openssh => SshClient::System,
-                Transport::Auto | Transport::Slurm | Transport::Daemon => SshClient::Auto,
-            },
-            ssh_options: spec.ssh_options.clone(),
-            connect_timeout: spec.lifetime.connect_timeout,
-            quiet: spec.verbosity < 0,
-        };
+    /// Starts an agent on every host of `spec`. Each gets `first` as soon as it is there.
+    pub fn open(spec: &JobSpec, first: ToAgent) -> Self {
+        // The daemons' key reaches nodes only over SSH.
+        let by_daemon = !matches!(first, ToAgent::Errand(Errand::StartDaemon { .. }));
         let (sender, events) = mpsc::channel(256);
         Self {
-            connecting: rlaunch_transport::connect(targets.collect(), settings).chain(stream::pending()).boxed(),
+            connecting: connect(spec, by_daemon).chain(stream::pending()).boxed(),
             wanted: vec![true; spec.hosts.len()],
             unmade: spec.hosts.len(),
-            setup: Frame::new(ToAgent::Setup(Box::new(setup))),
+            first: Frame::new(first),
             outboxes: vec![None; spec.hosts.len()],
             sender,
             events,
@@ -59,7 +49,7 @@ impl Links {
                 self.unmade -= usize::from(std::mem::take(&mut self.wanted[host]));
                 match link {
                     Ok(link) => self.adopt(host, link),
-                    Err(error) => Event::Closed(host, Some(error.to_string())),
+                    Err(reason) => Event::Closed(host, Some(reason)),
                 }
             }
         }
@@ -67,7 +57,7 @@ impl Links {
 
     fn adopt(&mut self, host: usize, Link { reader, writer }: Link) -> Event {
         tracing::trace!(host, "connected");
-        self.outboxes[host].insert(Outbox::new(writer)).send_frame(self.setup.clone());
+        self.outboxes[host].insert(Outbox::new(writer)).send_frame(self.first.clone());
         let events = self.sender.clone();
         tokio::spawn(async move {
             let mut messages = FramedRead::new(reader, Decoder::<FromAgent>::default());
@@ -81,6 +71,11 @@ impl Links {
             events.send(Event::Closed(host, reason)).await
         });
         Event::Connected(host)
+    }
+
+    /// Whether the link to `host` has been made and not yet closed.
+    pub fn is_open(&self, host: usize) -> bool {
+        self.outboxes[host].is_some()
     }
 
     /// The sending sides of those of `hosts` whose links are open.
