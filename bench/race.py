@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import stopwatch
@@ -57,6 +57,9 @@ def take_turn(cluster: Cluster, watch: "subprocess.Popen[str]", entry: Entry, se
     if entry.before:
         entry.before()
     run, check = entry.proof if entry.proof and not timed else (entry.run, entry.check)
+    if series.values:
+        # A launcher that sometimes hangs should not cost the full limit each time.
+        run = replace(run, limit_s=min(run.limit_s, 1 + max(series.values) * 5 / 1000))
     bystanders = set(cluster.processes())
     timing = ask(watch, run)
     if timing.status is None or not check(timing):

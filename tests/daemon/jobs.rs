@@ -87,5 +87,5 @@ fn lab_a_gpu_that_others_compute_on_is_taken_last_and_ps_shows_its_use() {
         .success()
         .stdout_has("1\nJOB")
         .stdout_has("%")
-        .stdout_has("iB of ");
+        .stdout_has(" of 80.00 GiB");
 }
