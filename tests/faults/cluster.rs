@@ -59,7 +59,7 @@ impl Cluster {
     /// The process id of `target` on `host`, once there is an agent.
     pub fn find(&self, target: Target, host: &str) -> Option<u32> {
         let mut agents = self.lab.processes(host);
-        agents.retain(|process| process.command.split_once(' ').is_some_and(|(_, rest)| rest == "--agent"));
+        agents.retain(|process| process.command.split(' ').nth(1) == Some("--agent"));
         let agents: Vec<_> = agents.iter().filter_map(|process| Some((process.pid, parent(process.pid)?))).collect();
         let &(keeper, login) = agents.iter().find(|(_, parent)| agents.iter().all(|(pid, _)| pid != parent))?;
         match target {
