@@ -22,7 +22,7 @@ pub struct Scenario {
     /// Whether the binary has yet to be copied to the nodes.
     pub cold: bool,
     pub fault: Fault,
-    /// When the fault comes, as a share of the time that a launch without one takes.
+    /// When the fault comes, as a share of the time that start-up takes.
     pub moment: f64,
 }
 
@@ -96,16 +96,13 @@ impl Scenario {
         let cold = matches!(fault, Fault::Signal { .. }) && random.u8(..10) == 0;
         // Most steps of a launch come early.
         let moment = 2.0 * random.f64().powi(2);
-        Self {
-            program,
-            hosts,
-            per_node,
-            detach: random.u8(..3) == 0,
-            openssh: random.u8(..16) == 0,
-            cold,
-            fault,
-            moment,
+        let (detach, openssh) = (random.u8(..3) == 0, random.u8(..16) == 0);
+        let mut scenario = Self { program, hosts, per_node, detach, openssh, cold, fault, moment };
+        // MPICH 4.0 can hang in `MPI_Finalize` over TCP, under any launcher.
+        if program == "mpich4" && scenario.status() == 0 {
+            scenario.program = "ompi4";
         }
+        scenario
     }
 
     pub fn size(&self) -> usize {

@@ -10,18 +10,24 @@ use crate::support::{Cmd, Outcome, Running, Signal, send_signal, wait_until};
 /// A launch, or the clearing up after it, that takes this long has hung.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-/// How long a launch of each program takes on this machine, once the binary is on the nodes.
+/// How long each program takes to get through its start-up on this machine, once the binary is on the nodes.
 pub fn spans(cluster: &Cluster) -> BTreeMap<&'static str, Duration> {
     let span = |program| {
         let start = Instant::now();
-        launch(cluster, &Scenario::calm(program), Duration::ZERO).success();
-        start.elapsed()
+        let scenario =
+            Scenario { fault: Fault::Signal { signal: Signal::INT, group: false }, ..Scenario::calm(program) };
+        let mut job = command(cluster, &scenario, Duration::ZERO).spawn();
+        job.wait_for_lines(1);
+        let span = start.elapsed();
+        job.signal(Signal::INT);
+        check_nothing_is_left(cluster, &scenario, job.wait().status(scenario.status()));
+        span
     };
     span(PROGRAMS[0]);
     PROGRAMS.into_iter().map(|program| (program, span(program))).collect()
 }
 
-/// Runs `scenario`, and panics if anything is wrong. A launch of its program takes `span`.
+/// Runs `scenario`, and panics if anything is wrong. The start-up of its program takes `span`.
 pub fn run(cluster: &Cluster, scenario: &Scenario, span: Duration) {
     if scenario.cold {
         cluster.empty_cache();
