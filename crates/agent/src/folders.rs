@@ -17,9 +17,11 @@ pub struct Folders {
 }
 
 impl Folders {
-    /// Names the folders.
+    /// Names the folders. In a Slurm job the name has the job's id, by which the Epilog finds them.
     pub fn name() -> io::Result<Self> {
-        let name = format!("rlaunch-{:016x}", getrandom::u64()?);
+        let job = std::env::var("SLURM_JOB_ID").ok().and_then(|job| job.parse::<u64>().ok());
+        let job = job.map(|job| format!("slurm-{job}-")).unwrap_or_default();
+        let name = format!("rlaunch-{job}{:016x}", getrandom::u64()?);
         let usable = |folder: &Path| folder.is_absolute() && access(folder, Access::WRITE_OK | Access::EXEC_OK).is_ok();
         let first_usable = |folders: [PathBuf; 2]| folders.into_iter().find(|folder| usable(folder));
         let files = first_usable([std::env::temp_dir(), "/tmp".into()]).unwrap_or_else(|| "/dev/shm".into());

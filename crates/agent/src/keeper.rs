@@ -44,9 +44,9 @@ pub fn keep(folders: &Folders, work: impl FnOnce() -> io::Result<()>) -> io::Res
         unsafe { libc::_exit(result.is_err().into()) }
     };
 
-    for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2] {
+    for signal in crate::signals::CAUGHT {
         // SAFETY: ignoring a signal runs no code of ours.
-        unsafe { libc::signal(signal, libc::SIG_IGN) };
+        unsafe { libc::signal(signal.0.into(), libc::SIG_IGN) };
     }
     let ended = rustix::io::retry_on_intr(|| process::waitpid(Some(worker), WaitOptions::empty()))?;
     let status = ended.map(|(_, status)| status);

@@ -23,6 +23,8 @@ mod prepare;
 pub mod program;
 mod registry;
 mod session;
+mod signals;
+pub mod slurm;
 mod spawn;
 mod stop;
 mod survey;
@@ -45,7 +47,7 @@ pub fn run() -> io::Result<u8> {
     let (input, output) = take_link()?;
     let mut output = std::fs::File::from(output);
     output.write_all(GREETING.as_bytes())?;
-    serve(|| {
+    serve(false, || {
         // sshd gives a pipe or a socket; both are read and written alike.
         rustix::io::ioctl_fionbio(&input, true)?;
         rustix::io::ioctl_fionbio(&output, true)?;
@@ -58,19 +60,28 @@ pub fn run() -> io::Result<u8> {
 
 /// The same over a connection whose handshake is complete. No greeting is sent.
 pub fn run_secure(session: Session) -> io::Result<u8> {
-    serve(|| {
+    serve_secure(session, false)
+}
+
+/// The same as a task of a Slurm step, all of whose processes get the signals that the agent does.
+pub fn run_in_step(session: Session) -> io::Result<u8> {
+    serve_secure(session, true)
+}
+
+fn serve_secure(session: Session, in_step: bool) -> io::Result<u8> {
+    serve(in_step, || {
         let (reader, writer) = session.into_halves()?;
         Ok((Box::new(reader), Outbox::new(writer)))
     })
 }
 
-fn serve(open: impl FnOnce() -> io::Result<(Box<dyn AsyncRead + Unpin>, Outbox)>) -> io::Result<u8> {
+fn serve(in_step: bool, open: impl FnOnce() -> io::Result<(Box<dyn AsyncRead + Unpin>, Outbox)>) -> io::Result<u8> {
     let folders = Folders::name()?;
     keeper::keep(&folders, || {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let served = tokio::task::LocalSet::new().block_on(&runtime, async {
             let (input, outbox) = open()?;
-            session::serve(input, outbox, &folders).await
+            session::serve(input, outbox, &folders, in_step).await
         });
         // The process is about to exit.
         std::mem::forget(runtime);

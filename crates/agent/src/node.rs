@@ -32,7 +32,9 @@ impl Node {
                 let gpus = setup.policy.gpus_per_rank != GpusPerRank::Count(0);
                 let live = rlaunch_probe::discover(gpus, cache().as_deref())
                     .map_err(|error| Fault::new(FaultKind::Host, error))?;
-                (live.topology.clone(), Some(live))
+                let mut topology = live.topology.clone();
+                crate::slurm::withhold_ungranted(&mut topology);
+                (topology, Some(live))
             }
         };
         let gpus = usable_gpus(&topology, &setup.policy).map_err(|error| Fault::new(FaultKind::Usage, error))?;

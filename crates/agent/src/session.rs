@@ -14,7 +14,6 @@ use rlaunch_core::wire::{
 };
 use rlaunch_secure::Key;
 use tokio::io::AsyncRead;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, MissedTickBehavior};
 use tokio_util::codec::FramedRead;
 
@@ -25,13 +24,19 @@ use crate::node::Node;
 use crate::outbox::Outbox;
 use crate::output::Channel;
 use crate::prepare::{Part, prepare};
+use crate::signals::{Notice, Signals};
 use crate::survey::{self, Beacon};
 use crate::{daemon, examine, limits, preload};
 
 type Inbox = FramedRead<Box<dyn AsyncRead + Unpin>, Decoder<ToAgent>>;
 
 /// Serves one job over a link, until its ranks are gone and the launcher has no more use for this node.
-pub async fn serve(input: Box<dyn AsyncRead + Unpin>, outbox: Outbox, folders: &Folders) -> io::Result<()> {
+pub async fn serve(
+    input: Box<dyn AsyncRead + Unpin>,
+    outbox: Outbox,
+    folders: &Folders,
+    in_step: bool,
+) -> io::Result<()> {
     limits::raise_open_files();
     let mut inbox = FramedRead::new(input, Decoder::default());
     let setup = match inbox.next().await.transpose().map_err(io::Error::other)? {
@@ -57,6 +62,8 @@ pub async fn serve(input: Box<dyn AsyncRead + Unpin>, outbox: Outbox, folders: &
         attempts: 0,
         desk: Desk::default(),
         began: Instant::now(),
+        in_step,
+        signals: Signals::listen(in_step)?,
         suspended: false,
         state: State::Serving,
     };
@@ -99,6 +106,9 @@ struct Session<'a> {
     attempts: u32,
     desk: Desk,
     began: Instant,
+    /// Whether the agent is a task of a Slurm step.
+    in_step: bool,
+    signals: Signals,
     suspended: bool,
     state: State,
 }
@@ -117,12 +127,6 @@ impl Session<'_> {
     }
 
     async fn run(mut self, mut inbox: Inbox) -> io::Result<()> {
-        let listen = |number: Signal| signal(SignalKind::from_raw(number.0.into()));
-        let (mut hangup, mut terminate) = (listen(Signal::HUP)?, listen(Signal::TERM)?);
-        // These reach ranks through the launcher or straight from a scheduler. Catching them, unlike ignoring them,
-        // leaves the ranks their default effect.
-        let _caught = [listen(Signal::INT)?, listen(Signal::QUIT)?, listen(Signal::USR1)?, listen(Signal::USR2)?];
-
         let lifetime = self.setup.lifetime;
         let beat = wire::beat(lifetime.node_timeout);
         let mut beats = tokio::time::interval_at(Instant::now() + beat, beat);
@@ -134,7 +138,11 @@ impl Session<'_> {
             if self.state == State::Leaving {
                 left.get_or_insert_with(|| Box::pin(self.outbox.drained()));
             }
+            let attempt = self.attempt.as_mut().filter(|_| !self.signals.is_in_prelude());
             tokio::select! {
+                // A signal that has ended ranks must be heard of before their exits.
+                biased;
+                notice = self.signals.next() => notice.into_iter().for_each(|notice| self.notice(notice)),
                 message = inbox.next(), if self.state != State::Orphaned => match message {
                     Some(Ok(message)) => {
                         silence = 0;
@@ -142,11 +150,9 @@ impl Session<'_> {
                     }
                     _ => self.orphan(),
                 },
-                remains = or_never(self.attempt.as_mut().map(Attempt::finished)) => self.finish(remains),
+                remains = or_never(attempt.map(Attempt::finished)) => self.finish(remains),
                 (request, caller) = self.desk.next() => self.answer(request, caller),
                 () = or_never(left.as_mut()) => break,
-                _ = hangup.recv() => self.signalled(Signal::HUP),
-                _ = terminate.recv() => self.signalled(Signal::TERM),
                 _ = beats.tick(), if self.state != State::Orphaned => {
                     if !self.suspended && beat.saturating_mul(silence) > wire::patience(lifetime, self.attempts > 0) {
                         self.orphan();
@@ -164,6 +170,7 @@ impl Session<'_> {
         }
         match message {
             ToAgent::Heartbeat => self.outbox.send(FromAgent::Heartbeat),
+            ToAgent::Signal(signal) if self.in_step => self.signals.hold(signal),
             ToAgent::Credit(bytes) => self.channel.credit(bytes),
             ToAgent::File { index, last, data } => {
                 self.preloads.receive(self.setup, self.folders, index, &data, last)?
@@ -244,8 +251,21 @@ impl Session<'_> {
     fn orphan(&mut self) {
         self.state = State::Orphaned;
         self.channel.close();
-        if let Some(attempt) = &mut self.attempt {
-            attempt.stop(Signal::TERM);
+        match &mut self.attempt {
+            Some(attempt) if self.in_step => attempt.expect_cancel(false),
+            Some(attempt) => attempt.stop(Signal::TERM),
+            None => {}
+        }
+    }
+
+    fn notice(&mut self, notice: Notice) {
+        match notice {
+            Notice::Ended(signal) => self.signalled(signal),
+            Notice::Cancelled => {
+                self.outbox.send(FromAgent::Cancelled);
+                self.attempt.iter_mut().for_each(|attempt| attempt.expect_cancel(true));
+            }
+            Notice::Due(signal) => self.attempt.iter_mut().for_each(|attempt| attempt.handle(ToAgent::Signal(signal))),
         }
     }
 

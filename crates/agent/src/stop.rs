@@ -18,11 +18,18 @@ pub const KILL_PATIENCE: Duration = Duration::from_secs(30);
 /// How often to look for processes that were forked while others were being killed.
 const KILL_INTERVAL: Duration = Duration::from_millis(20);
 
+/// How long after it has reached one process of a job Slurm's TERM may take to reach another node.
+const SLURM_PATIENCE: Duration = Duration::from_secs(2);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Stage {
+    /// Slurm may be about to send the signal itself.
+    Expecting,
     Ranks,
     Leftovers,
-    Killing { since: Instant },
+    Killing {
+        since: Instant,
+    },
 }
 
 /// A stop under way.
@@ -31,6 +38,8 @@ pub struct Stop {
     signal: Signal,
     /// The process groups that got it.
     groups: Vec<u32>,
+    /// Whether every process got it, from Slurm.
+    all_told: bool,
     grace: Duration,
     stage: Stage,
     /// When [`Stop::advance`] next has something to do.
@@ -41,23 +50,49 @@ pub struct Stop {
 impl Stop {
     /// Signals the process groups of the ranks that still run.
     pub fn begin(signal: Signal, groups: Vec<u32>, grace: Duration) -> Self {
-        if signal != Signal::KILL {
-            for &group in &groups {
-                family::signal_group(group, signal);
+        let mut stop = Self { signal, ..Self::expect(groups, grace) };
+        stop.signal_ranks();
+        stop
+    }
+
+    /// The same with TERM, but only if Slurm does not send that soon.
+    pub fn expect(groups: Vec<u32>, grace: Duration) -> Self {
+        let (stage, deadline) = (Stage::Expecting, after(SLURM_PATIENCE));
+        Self { signal: Signal::TERM, groups, all_told: false, grace, stage, deadline, killed: BTreeMap::new() }
+    }
+
+    /// Notes that Slurm has sent every process TERM.
+    pub fn told(&mut self) {
+        self.all_told = true;
+        if self.stage == Stage::Expecting {
+            (self.stage, self.deadline) = (Stage::Ranks, after(self.grace));
+        }
+    }
+
+    fn signal_ranks(&mut self) {
+        if self.signal != Signal::KILL {
+            for &group in &self.groups {
+                family::signal_group(group, self.signal);
                 family::signal_group(group, Signal::CONT);
             }
         }
-        Self { signal, groups, grace, stage: Stage::Ranks, deadline: after(grace), killed: BTreeMap::new() }
+        (self.stage, self.deadline) = (Stage::Ranks, after(self.grace));
     }
 
     /// Ends the grace now.
     pub fn hurry(&mut self) {
+        if self.stage == Stage::Expecting {
+            self.stage = Stage::Ranks;
+        }
         self.deadline = Instant::now();
     }
 
     /// Does what is due, while processes remain. Tells whether it is worth waiting for them any longer.
     pub fn advance(&mut self, ranks_left: bool) -> bool {
         let now = Instant::now();
+        if self.stage == Stage::Expecting && now >= self.deadline {
+            self.signal_ranks();
+        }
         match self.stage {
             Stage::Killing { since } if now >= since + KILL_PATIENCE => return false,
             Stage::Killing { .. } if now >= self.deadline => self.kill(),
@@ -70,7 +105,7 @@ impl Stop {
                 // A wrapper's child that is acting on the first signal should not get a second.
                 let told =
                     |member: &family::Member| self.groups.contains(&member.group) && !member.ignores(self.signal);
-                for member in family::descendants().iter().filter(|member| !told(member)) {
+                for member in family::descendants().iter().filter(|member| !self.all_told && !told(member)) {
                     family::signal(member.pid, Signal::TERM);
                     family::signal(member.pid, Signal::CONT);
                 }

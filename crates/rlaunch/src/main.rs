@@ -17,6 +17,7 @@ use std::process::ExitCode;
 
 use cli::Command;
 use exit::Failure;
+use rlaunch_transport::slurm;
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
@@ -28,8 +29,25 @@ fn main() -> ExitCode {
         rlaunch_agent::cuda::run_trial();
         return ExitCode::SUCCESS;
     }
+    if arguments.get(1).is_some_and(|first| first == slurm::STEP_FLAG) {
+        return step_agent(&arguments).into();
+    }
     let outcome = cli::read(arguments).and_then(run);
     outcome.unwrap_or_else(|failure| failure.report()).into()
+}
+
+/// Serves a job as a task of its launcher's srun, which passes on what it prints.
+fn step_agent(arguments: &[std::ffi::OsString]) -> u8 {
+    if arguments.get(2).is_some_and(|second| second == slurm::COPY_FLAG) {
+        let _ = std::env::current_exe().and_then(std::fs::remove_file);
+    }
+    match slurm::call_back(rlaunch_core::wire::GREETING) {
+        Ok(session) => rlaunch_agent::run_in_step(session).inspect_err(|error| eprintln!("{error}")).unwrap_or(1),
+        Err(error) => {
+            eprintln!("{error}");
+            error.status()
+        }
+    }
 }
 
 fn run(command: Command) -> Result<u8, Failure> {

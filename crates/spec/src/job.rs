@@ -24,6 +24,8 @@ pub struct JobSpec {
     pub hosts: Vec<Host>,
     /// The scheduler in whose allocation the launcher runs.
     pub scheduler: Option<Scheduler>,
+    /// Under [`Transport::Slurm`], the steps that start the agents. Each host is in one.
+    pub slurm_steps: Vec<SlurmStep>,
     /// `--per-node`.
     pub per_node: Option<NonZeroU32>,
     /// `--map-by`.
@@ -102,12 +104,14 @@ pub struct Host {
     pub slots: Option<NonZeroU32>,
     /// The most ranks it takes even under `--oversubscribe`.
     pub max_slots: Option<NonZeroU32>,
+    /// The ranks that its granted CPUs hold, where a scheduler tells that and no slots. It stands in for its cores.
+    pub cpu_slots: Option<NonZeroU32>,
 }
 
 impl Host {
     /// A host of which only the name is known.
     pub fn bare(name: impl Into<String>) -> Self {
-        Self { name: name.into(), user: None, port: None, slots: None, max_slots: None }
+        Self { name: name.into(), user: None, port: None, slots: None, max_slots: None, cpu_slots: None }
     }
 }
 
@@ -122,6 +126,21 @@ pub enum Scheduler {
     Lsf,
     /// Grid Engine.
     GridEngine,
+}
+
+/// The hosts that one `srun` reaches: those of a job, or of one component of a heterogeneous job.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SlurmStep {
+    /// The id of the job or component.
+    pub job: String,
+    /// The component's number.
+    pub group: Option<u32>,
+    /// How many nodes the job or component has.
+    pub allocated: usize,
+    /// Each host's index into [`JobSpec::hosts`], and Slurm's name for it.
+    pub nodes: Vec<(usize, String)>,
+    /// The CPUs of each node, if a step must ask for them by number to get them all.
+    pub cpus: Option<u32>,
 }
 
 /// The order in which ranks go to hosts.

@@ -39,7 +39,9 @@ pub fn resolve(mut line: CommandLine, surroundings: &Surroundings) -> Result<Job
     if settings.ignore_slots {
         hosts.iter_mut().for_each(|host| host.slots = None);
     }
-    let job = JobSpec { apps, hosts, ..settings.job };
+    (settings.job.apps, settings.job.hosts) = (apps, hosts);
+    hosts::adopt_slurm(&mut settings, surroundings)?;
+    let job = settings.job;
     check_size(&job).map_err(|problem| problem.at(&Origin::Job))?;
     Ok(job)
 }

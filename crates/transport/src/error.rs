@@ -71,6 +71,12 @@ pub enum ConnectError {
          programs, or install the same version of rlaunch on the node's PATH"
     )]
     NoCache(String),
+    #[error("cannot run `{0}`: {1}; put Slurm's commands on PATH, or pass --transport ssh")]
+    NoSlurmCommand(&'static str, io::ErrorKind),
+    #[error("Slurm started no agent: {0}; see whether `srun hostname` works in this allocation")]
+    Slurm(String),
+    #[error("{0}")]
+    NoWayBack(String),
 }
 
 impl From<io::Error> for ConnectError {

@@ -1,7 +1,8 @@
 //! Starts an agent on a node and returns a byte stream to it.
 //!
 //! [`connect`] is the entry. A node that is this machine gets a child process; any other is logged in to over SSH,
-//! where [`bootstrap`] finds this build or copies it there. Nothing here knows what agents say after their greeting.
+//! where [`bootstrap`] finds this build or copies it there. Inside a Slurm allocation, [`slurm::connect`] is.
+//! Nothing here knows what agents say after their greeting.
 
 pub mod bootstrap;
 pub mod child;
@@ -10,6 +11,7 @@ mod error;
 mod fleet;
 mod local;
 mod machine;
+pub mod slurm;
 mod ssh;
 mod terminal;
 

@@ -78,6 +78,7 @@ impl Attempt {
             // The rank alone, since the helpers in its group would die of a signal that they do not expect.
             ToAgent::Signal(signal) => self.running.keys().for_each(|&pid| family::signal(pid, signal)),
             ToAgent::Stop(signal) => self.stop(signal),
+            ToAgent::ExpectCancel => self.expect_cancel(false),
             ToAgent::Suspend => self.running.keys().for_each(|&pid| family::signal_group(pid, Signal::STOP)),
             ToAgent::Resume => self.running.keys().for_each(|&pid| family::signal_group(pid, Signal::CONT)),
             ToAgent::Input(data) => drop(self.input.send(data)),
@@ -93,6 +94,15 @@ impl Attempt {
             self.stop.get_or_insert_with(|| Stop::begin(signal, self.running.keys().copied().collect(), self.grace));
         if signal == Signal::KILL {
             stop.hurry();
+        }
+        self.reap();
+    }
+
+    /// Begins to end the ranks with a TERM that Slurm has sent them, or else may be about to.
+    pub fn expect_cancel(&mut self, has_come: bool) {
+        let stop = self.stop.get_or_insert_with(|| Stop::expect(self.running.keys().copied().collect(), self.grace));
+        if has_come {
+            stop.told();
         }
         self.reap();
     }

@@ -153,6 +153,7 @@ fn tuned(runnable: &Runnable, part: &Part, start: &Start, folders: &Folders) -> 
         network_forced: start.network_forced,
         shared_memory: &folders.memory,
     }));
+    env::describe_step(&mut environment, &part.layout, part.node);
     environment
 }
 

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 
 use rlaunch_bind::{Binding, NodePlan};
 
-use super::{Environment, frameworks};
+use super::{Environment, frameworks, slurm};
 use crate::layout::Layout;
 use crate::wire::{Setup, Start};
 
@@ -63,9 +63,14 @@ impl Setter<'_> {
 
     /// Sets a variable that has no value yet.
     pub fn default(&mut self, name: &str, value: impl ToString) {
-        if !self.environment.contains_key(OsStr::new(name)) {
+        if !self.has(name) {
             self.fact(name, value);
         }
+    }
+
+    /// Whether a variable has a value.
+    pub fn has(&self, name: &str) -> bool {
+        self.environment.contains_key(OsStr::new(name))
     }
 }
 
@@ -106,4 +111,5 @@ pub fn identify(environment: &mut Environment, identity: &Identity<'_>) {
         set.default(name, value);
     }
     frameworks::identify(&mut set, identity);
+    slurm::identify(&mut set, identity);
 }

@@ -2,6 +2,7 @@
 
 mod frameworks;
 mod identity;
+mod slurm;
 #[cfg(test)]
 mod tests;
 
@@ -12,6 +13,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use rlaunch_bind::MASK_VARIABLES;
 
 pub use identity::{Identity, identify};
+pub use slurm::{describe_step, for_srun};
 
 use crate::wire::{Program, Setup};
 
@@ -85,7 +87,12 @@ fn is_search_path(name: &OsStr) -> bool {
 pub fn carried(launcher: impl IntoIterator<Item = (OsString, OsString)>, clean: bool) -> Variables {
     let travels = |name: &OsStr| match clean {
         true => is_search_path(name),
-        false => !matches(&OF_LOGIN, name) && !matches(&MASK_VARIABLES, name) && !of_enclosing_job(name),
+        false => {
+            !matches(&OF_LOGIN, name)
+                && !matches(&MASK_VARIABLES, name)
+                && !of_enclosing_job(name)
+                && slurm::travels(name)
+        }
     };
     launcher.into_iter().filter(|(name, _)| travels(name)).collect()
 }
@@ -95,6 +102,7 @@ pub fn carried(launcher: impl IntoIterator<Item = (OsString, OsString)>, clean: 
 /// An agent on the launcher's own host has inherited the launcher's environment, login and all.
 pub fn shared(setup: &Setup, program: &Program, node: &Environment) -> Environment {
     let stays = |name: &OsStr| match setup.clean_env {
+        _ if slurm::is_slurms(name) => slurm::stays(name),
         true => matches(&OF_LOGIN, name) || matches(&MASK_VARIABLES, name),
         false => !of_enclosing_job(name),
     };

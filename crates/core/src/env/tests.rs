@@ -40,3 +40,11 @@ fn a_clean_environment_keeps_the_login_and_the_search_paths() {
     let (setup, local) = (Setup { clean_env: true, ..Setup::default() }, "A=1 HOME=/h PATH=/bin");
     assert_eq!(built(setup, local, "B=2", local), "B=2 HOME=/h PATH=/bin PWD=/work");
 }
+
+#[test]
+fn slurms_word_on_the_job_is_the_launchers_and_on_the_node_the_agents() {
+    let launcher = "SLURM_CPUS_PER_TASK=2 SLURM_CPUS_ON_NODE=8 SLURM_JOB_GPUS=0,1 SLURMD_NODENAME=n1 SLURM_TASK_PID=5";
+    let node = "SLURM_CPUS_ON_NODE=4 SLURMD_NODENAME=n2 SLURM_JOB_UID=7 SLURM_EXTERNAL_LAUNCHER=1 SLURM_OVERLAP=1";
+    let expected = "PWD=/work SLURMD_NODENAME=n2 SLURM_CPUS_ON_NODE=4 SLURM_CPUS_PER_TASK=2 SLURM_JOB_UID=7";
+    assert_eq!(built(Setup::default(), launcher, "", node), expected);
+}

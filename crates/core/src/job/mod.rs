@@ -254,6 +254,12 @@ impl<'a> Job<'a> {
         match (self.phase, message) {
             (_, FromAgent::Heartbeat) => {}
             (_, FromAgent::Fault(fault)) => self.fault(now, host, fault),
+            (_, FromAgent::Cancelled) => {
+                // salloc answers the same cancellation with a hangup.
+                self.outcome.cause.take_if(|cause| *cause == Cause::Signal(Signal::HUP));
+                self.outcome.cause.get_or_insert(Cause::Signal(Signal::TERM));
+                self.end(now, Cause::Signal(Signal::TERM));
+            }
             (Phase::Connecting, FromAgent::Inventory(inventory)) => {
                 self.hosts[host].inventory = inventory;
                 self.settle(host);

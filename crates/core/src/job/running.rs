@@ -2,6 +2,8 @@
 
 use std::time::Instant;
 
+use rlaunch_spec::Transport;
+
 use super::exchange::Exchange;
 use super::{Action, Cause, Death, Job, LAST_CALL, Outcome, Phase};
 use crate::signal::Signal;
@@ -131,6 +133,12 @@ impl Job<'_> {
             Cause::Signal(signal) if signal != Signal::HUP => signal,
             _ => Signal::TERM,
         };
+        let may_be_slurms = self.spec.transport == Transport::Slurm
+            && matches!(
+                cause,
+                Cause::Signal(Signal::TERM | Signal::HUP)
+                    | Cause::Rank { death: Death::Exited(Exit::Signal(Signal::TERM)), .. }
+            );
         // A closed pipe takes nothing from a job whose ranks have all finished.
         if !(self.attempt.all_exited() && cause == Cause::Signal(Signal::PIPE)) {
             self.outcome.cause.get_or_insert(cause);
@@ -139,7 +147,7 @@ impl Job<'_> {
             self.phase = Phase::Stopping;
             self.note_waiting();
             let signal = if signal == Signal::PIPE { Signal::TERM } else { signal };
-            self.send(self.running_on(), ToAgent::Stop(signal));
+            self.send(self.running_on(), if may_be_slurms { ToAgent::ExpectCancel } else { ToAgent::Stop(signal) });
         }
     }
 

@@ -125,7 +125,8 @@ fn core_seats(spec: &JobSpec, capacity: Capacity) -> u64 {
 
 fn slots(spec: &JobSpec, host: usize, capacity: Capacity) -> u64 {
     let host = &spec.hosts[host];
-    let bare = core_seats(spec, capacity).max(seats(spec, capacity.gpus));
+    let cpus = host.cpu_slots.map_or(core_seats(spec, capacity), |slots| slots.get().into());
+    let bare = cpus.max(seats(spec, capacity.gpus));
     host.slots.or(host.max_slots).map_or(bare, |slots| slots.get().into())
 }
 
@@ -139,7 +140,8 @@ fn rooms(spec: &JobSpec, capacities: &[Capacity], app: &App, taken: &[u64]) -> V
             (Some(per_node), _) => per_node.get().into(),
             (None, Some(_)) => slots,
             (None, None) if gpu_seats > 0 => gpu_seats.saturating_sub(taken),
-            (None, None) => slots,
+            // Granted CPUs may be hardware threads, and a rank is worth a core.
+            (None, None) => slots.min(core_seats(spec, capacity).saturating_sub(taken)),
         };
         let ceiling = entry.max_slots.map_or(u64::from(MAX_RANKS), |max| u64::from(max.get()).saturating_sub(taken));
         Room { host, taken, slots, ceiling, gpu_seats, free_seats: seats(spec, capacity.free_gpus), default, given: 0 }

@@ -47,6 +47,8 @@ pub enum FromAgent {
     Aborted { rank: u32, code: i32, message: Option<String> },
     /// A rank's process ended; `stopped` if that was after it had been told to.
     Exited { rank: u32, exit: Exit, stopped: bool },
+    /// Slurm has sent the agent and its ranks TERM.
+    Cancelled,
     /// Every process of the attempt is gone, and all its output has been sent.
     Finished(Remains),
     /// The answer to `Inspect`.

@@ -36,6 +36,8 @@ pub enum ToAgent {
     Signal(Signal),
     /// End the ranks and all they started: with this signal first, and with KILL once the grace has passed.
     Stop(Signal),
+    /// The same with TERM, which Slurm may be about to send them itself.
+    ExpectCancel,
     /// Hold the ranks, and expect no heartbeat until `Resume`.
     Suspend,
     /// Let the ranks go on.

@@ -3,6 +3,7 @@
 use std::fs;
 
 use rlaunch_bind::{IdSet, MASK_VARIABLES};
+use rlaunch_spec::hosts::expand_counts;
 
 /// Looks a variable up.
 pub type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -60,7 +61,8 @@ impl LocalRank {
         if variable(SLURM_RANK).is_none() || is_special || variable("SLURM_STEP_ID").or(layout.clone()).is_none() {
             return Err(Unknown::NoLauncher);
         }
-        let from_layout = || tasks_on(&layout?, number(variable, "SLURM_NODEID").unwrap_or(0));
+        let from_layout =
+            || expand_counts(&layout?).ok()?.get(number(variable, "SLURM_NODEID").unwrap_or(0) as usize).copied();
         Self::new(
             variable,
             (SLURM_RANK, LAYOUT),
@@ -129,18 +131,6 @@ impl LocalRank {
 /// The value of the variable `name`, if it is a number.
 pub fn number(variable: Lookup<'_>, name: &str) -> Option<u32> {
     variable(name)?.trim().parse().ok()
-}
-
-/// The entry for `node` in a list such as `4(x2),3`.
-fn tasks_on(layout: &str, mut node: u32) -> Option<u32> {
-    for item in layout.split(',') {
-        let (tasks, nodes) = item.trim_end_matches(')').split_once("(x").unwrap_or((item, "1"));
-        match node.checked_sub(nodes.parse().ok()?) {
-            Some(further) => node = further,
-            None => return tasks.parse().ok(),
-        }
-    }
-    None
 }
 
 /// Every CPU in a list of hexadecimal masks such as `0x03,0x0C`.

@@ -86,7 +86,10 @@ impl Change {
                 None => policy.bind_to = BindTo::None,
             }
         }
-        let topology = topo::read(request.topology.as_deref(), policy.gpus_per_rank != GpusPerRank::Count(0))?;
+        let mut topology = topo::read(request.topology.as_deref(), policy.gpus_per_rank != GpusPerRank::Count(0))?;
+        if request.topology.is_none() {
+            rlaunch_agent::slurm::withhold_ungranted(&mut topology);
+        }
         let plan = rlaunch_bind::bind(&topology, &policy, local.size, &Busy::new());
         let mut plan = plan.map_err(|error| Failure::new(USAGE, format!("{host}: {error}")))?;
         if request.topology.is_some() {

@@ -11,7 +11,7 @@ use super::daemons::{self, Book};
 /// Each host's index with its link, or with why it has none, in the order they come.
 pub type Connecting = BoxStream<'static, (usize, Result<Link, String>)>;
 
-/// Starts an agent on every host of `spec`: through its daemon if that is allowed and it has one that answers,
+/// Starts an agent on every host of `spec`: through srun inside Slurm, else through its daemon if that is allowed and it has one that answers,
 /// else by logging in.
 pub fn connect(spec: &JobSpec, by_daemon: bool) -> Connecting {
     let targets: Vec<Target> = spec.hosts.iter().map(daemons::target).collect();
@@ -26,6 +26,12 @@ pub fn connect(spec: &JobSpec, by_daemon: bool) -> Connecting {
         connect_timeout: spec.lifetime.connect_timeout,
         quiet: spec.verbosity < 0,
     };
+    if spec.transport == Transport::Slurm {
+        let (steps, environment) = (spec.slurm_steps.clone(), rlaunch_core::env::for_srun(std::env::vars_os()));
+        let tell = if settings.quiet { |_: &str| {} } else { crate::say::note };
+        let links = rlaunch_transport::slurm::connect(steps, environment, settings, tell);
+        return links.map(|(host, link)| (host, link.map_err(|error| error.to_string()))).boxed();
+    }
     let must = spec.transport == Transport::Daemon;
     let may = by_daemon && (must || spec.transport == Transport::Auto) && spec.scheduler.is_none();
     let Some(book) = may.then(Book::open).filter(|book| must || book.is_ok()) else {

@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use super::list::{Finder, HostList, Identity, identity};
-use super::{parse_hostfile, range, scheduler};
+use super::{parse_hostfile, range, scheduler, slurm};
 use crate::settings::{Layer, Settings};
 use crate::{App, Host, MAX_HOSTS, Origin, Problem, SpecError, Surroundings};
 
@@ -85,6 +85,7 @@ fn select(wanted: Vec<Host>, pool: Option<&Pool>) -> Result<Vec<Host>, Problem> 
                 port: host.port.or(known.port),
                 slots: host.slots.or(known.slots),
                 max_slots: host.max_slots.or(known.max_slots),
+                cpu_slots: known.cpu_slots,
             });
         }
     }
@@ -104,6 +105,11 @@ pub(crate) fn choose(
     let replaced = settings.hosts.layer <= Layer::Standing && (scheduled || settings.standalone)
         || settings.hosts.layer < Layer::Flags && !own.is_empty() && own.iter().all(|source| !source.is_empty());
     let named = if replaced { None } else { settings.hosts.hosts(allocation.as_ref(), surroundings)? };
+    if named.is_none() && allocation.is_some() && slurm::is_one_of_many(surroundings) {
+        let advice = "every task of this step would launch the whole job; run rlaunch once, without srun, \
+                      or bind srun's own tasks with `srun rlaunch bind -- PROGRAM`";
+        return Err(Problem::Conflict(advice).at(&Origin::Job));
+    }
     let pool = named.or(allocation);
 
     let mut union = Union::default();

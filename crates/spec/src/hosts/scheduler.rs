@@ -6,6 +6,7 @@ use std::path::Path;
 use super::entry::Entry;
 use super::list::HostList;
 use super::parse_hostfile;
+use super::slurm::Allocation;
 use crate::options::value;
 use crate::{Host, Origin, Problem, Scheduler, SpecError, Surroundings};
 
@@ -34,7 +35,7 @@ pub(super) fn allocation(surroundings: &Surroundings) -> Result<Option<Vec<Host>
     let Some((name, scheduler)) = sign(surroundings) else { return Ok(None) };
     let setting = surroundings.variable(name).unwrap_or_default();
     let mut hosts = match (scheduler, name) {
-        (Scheduler::Slurm, _) => return Ok(None),
+        (Scheduler::Slurm, _) => return Ok(Allocation::read(surroundings)?.map(|allocation| allocation.hosts())),
         (_, "LSB_MCPU_HOSTS" | "LSB_HOSTS") => {
             lsf_hosts(&setting.to_string_lossy()).map_err(|problem| problem.at(&Origin::name(name)))?
         }

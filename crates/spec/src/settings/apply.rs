@@ -22,6 +22,9 @@ impl Settings {
             [] => Err(Problem::Expected(text.into(), "a path")),
             _ => Ok(Some(PathBuf::from(&given.value))),
         };
+        if given.key == Key::GpusPerRank || (given.key, text) == (Key::Processes, "cpu") {
+            self.gpus_per_rank_layer = Some(layer);
+        }
         match given.key {
             Key::Ranks => self.ranks = Some(value::ranks(text)?),
             Key::PerNode => (job.per_node, self.ignore_slots) = (Some(value::ranks(text)?), false),
@@ -134,6 +137,7 @@ impl Settings {
             Key::Transport => {
                 use Transport::{Auto, Daemon, Openssh, Slurm, Ssh};
                 job.transport = choice(text, table::TRANSPORTS, [Auto, Ssh, Openssh, Slurm, Daemon])?;
+                self.transport_layer = layer;
             }
             Key::SshOption => {
                 // SSH takes the first value of a key, so a stronger layer goes in front.

@@ -51,6 +51,8 @@ pub struct Settings {
     pub(crate) exports: Vec<Export>,
     pub(crate) wdir: Option<PathBuf>,
     pub(crate) gpus_layer: Option<Layer>,
+    pub(crate) gpus_per_rank_layer: Option<Layer>,
+    pub(crate) transport_layer: Layer,
     pub(crate) module: bool,
     pub(crate) no_python: bool,
     pub(crate) standalone: bool,

@@ -6,6 +6,7 @@ mod hostfile;
 mod hosts;
 mod properties;
 mod settings;
+mod slurm;
 
 use std::collections::HashMap;
 use std::io::ErrorKind;
