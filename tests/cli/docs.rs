@@ -13,7 +13,7 @@ fn page(path: &str) -> String {
 }
 
 /// What follows `prefix` in each word of `text` that starts with it.
-fn names(text: &str, prefix: &str) -> BTreeSet<String> {
+pub fn names(text: &str, prefix: &str) -> BTreeSet<String> {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '-' | '_'));
     let names = words.filter_map(|word| word.strip_prefix(prefix));
     names.filter(|name| name.starts_with(char::is_alphabetic)).map(str::to_owned).collect()

@@ -5,6 +5,7 @@ mod docs;
 mod drop_in;
 mod help;
 mod limits;
+mod manual;
 mod plans;
 
 use crate::support::Cmd;
