@@ -38,6 +38,8 @@ def mpi_case(mpi: str, title: str, times: float) -> Case:
 cold_8_a_node = partial(launches.cold, per_node=8)
 plain_output = partial(launches.output, labelled=False)
 labelled_output = partial(launches.output, labelled=True)
+varied_output = partial(launches.output, labelled=False, varied=True)
+varied_labelled_output = partial(launches.output, labelled=True, varied=True)
 memory_at_rest = partial(solo.launcher_memory, program=["sleep", "3600"])
 memory_in_flood = partial(solo.launcher_memory, program=["yes"])
 
@@ -53,8 +55,10 @@ CASES = [
     mpi_case("ompi5", "Open MPI 5", 3),
     mpi_case("mpich5", "MPICH 5", 2),
     mpi_case("impi", "Intel MPI", 1),
-    Case("output", "6 ranks print 40 MB each", 3, plain_output, faster(1.5)),
-    Case("output-label", "6 ranks print 40 MB each, labelled", 3, labelled_output, faster(2)),
+    Case("output", "6 ranks print 40 MB each, one line repeated", 3, plain_output, faster(1.5)),
+    Case("output-label", "The same, labelled", 3, labelled_output, faster(2)),
+    Case("output-varied", "6 ranks print 40 MB each of varied numbers", 3, varied_output, faster(1.5)),
+    Case("output-varied-label", "The same, labelled", 3, varied_labelled_output, faster(2)),
     Case("local", "2 local ranks of `true`", 0, launches.local, faster(1)),
     Case("failure-32", "From a rank's death to the exit, 32 nodes", 32, launches.failure, faster(2)),
     Case("slurm", "`true` in a Slurm allocation of 3 nodes", 3, launches.slurm, Target("times as long", 1.2)),

@@ -1,6 +1,7 @@
 """The work that rlaunch and its peers all do: whole launches."""
 
 import os
+import random
 import re
 from collections.abc import Sequence
 from functools import partial
@@ -83,9 +84,16 @@ def mpi_job(cluster: Cluster, repeats: int, mpi: str) -> list[Series]:
     return race(cluster, entries, repeats)
 
 
-def output(cluster: Cluster, repeats: int, labelled: bool) -> list[Series]:
+def log_lines(count: int) -> str:
+    """Lines of 100 bytes like a training log's, whose numbers do not repeat."""
+    draw = random.Random(1).random
+    line = "step {:7d} loss {:.8f} grad_norm {:.8f} lr {:.6e} tokens/s {:9.2f} time {:.4f}"
+    return "".join(line.format(n, draw(), draw(), draw(), draw() * 1e5, draw()).ljust(99) + "\n" for n in range(count))
+
+
+def output(cluster: Cluster, repeats: int, labelled: bool, varied: bool = False) -> list[Series]:
     line, lines, ranks = "0123456789" * 9 + "012345678\n", 400_000, 2 * len(cluster.nodes)
-    text = cluster.write("text", line * lines)
+    text = cluster.write("text", log_lines(lines) if varied else line * lines)
     plain_bytes = ranks * lines * len(line)
 
     def is_complete(timing: Timing) -> bool:

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use bytes::Bytes;
 use rlaunch_core::lines;
-use rlaunch_core::wire::{self, FromAgent, Stream};
+use rlaunch_core::wire::{self, Frame, FromAgent, Stream};
 use rustix::io::Errno;
 use rustix::pipe::{PipeFlags, pipe_with};
 use rustix::pty::{self, OpenptFlags};
@@ -18,8 +18,9 @@ use tokio::time::Instant;
 
 use crate::outbox::Outbox;
 
-/// The most that is read at once.
-const READ: usize = 128 << 10;
+/// What a pipe holds, and what it is made to hold once a rank has filled it.
+const PIPE: usize = 64 << 10;
+const WIDE_PIPE: usize = 256 << 10;
 
 /// How much of the end of standard error is kept for the failure report.
 const TAIL: usize = 4096;
@@ -30,11 +31,13 @@ pub struct Channel {
     outbox: Outbox,
     credit: Semaphore,
     window: u32,
+    /// Whether the launcher is on this machine.
+    local: bool,
 }
 
 impl Channel {
     pub fn new(outbox: Outbox, window: u32) -> Self {
-        Self { outbox, credit: Semaphore::new(window as usize), window }
+        Self { outbox, credit: Semaphore::new(window as usize), window, local: crate::node::launcher_is_here() }
     }
 
     /// Lets that many more bytes go.
@@ -50,7 +53,8 @@ impl Channel {
     async fn send(&self, rank: u32, stream: Stream, data: Bytes) {
         if let Ok(permit) = self.credit.acquire_many(wire::cost(data.len(), self.window)).await {
             permit.forget();
-            self.outbox.send(FromAgent::Output { rank, stream, data });
+            let message = FromAgent::Output { rank, stream, data };
+            self.outbox.send_frame(if self.local { Frame::new(message) } else { Frame::packed(message) });
         }
     }
 }
@@ -90,15 +94,23 @@ pub struct Pump {
     pub gone: watch::Receiver<bool>,
 }
 
+/// What has been read of a stream.
+#[derive(Debug, Default)]
+struct Reading {
+    /// The unfinished line, and when to pass it on.
+    held: Vec<u8>,
+    due: Option<Instant>,
+    tail: Vec<u8>,
+    widened: bool,
+}
+
 impl Pump {
     /// Runs until the stream ends, and gives the rank with the end of its standard error.
     pub async fn run(mut self) -> (u32, Vec<u8>) {
-        let (mut held, mut tail) = (Vec::new(), Vec::new());
-        // When to pass on the unfinished line that is held.
-        let mut due = None;
+        let mut reading = Reading::default();
         loop {
             let patience = async {
-                match due {
+                match reading.due {
                     Some(due) => tokio::time::sleep_until(due).await,
                     None => std::future::pending().await,
                 }
@@ -111,39 +123,42 @@ impl Pump {
             };
             // The reads go past tokio, whose idea of readiness may lag when the last writer has just gone.
             let _ = self.source.try_io::<()>(|| Err(io::ErrorKind::WouldBlock.into()));
-            if !self.drain(&mut held, &mut tail, &mut due).await || gone {
-                self.pass_on(held.len(), &mut held, &mut tail).await;
-                return (self.rank, tail);
+            if !self.drain(&mut reading).await || gone {
+                self.pass_on(reading.held.len(), &mut reading).await;
+                return (self.rank, reading.tail);
             }
-            if due.take_if(|due| *due <= Instant::now()).is_some() {
-                self.pass_on(held.len(), &mut held, &mut tail).await;
+            if reading.due.take_if(|due| *due <= Instant::now()).is_some() {
+                self.pass_on(reading.held.len(), &mut reading).await;
             }
         }
     }
 
     /// Reads and passes on lines until there is nothing to read. Tells whether the stream is still open.
-    async fn drain(&self, held: &mut Vec<u8>, tail: &mut Vec<u8>, due: &mut Option<Instant>) -> bool {
+    async fn drain(&self, reading: &mut Reading) -> bool {
         loop {
-            held.reserve(READ / 2);
-            let fresh = match rustix::io::read(&self.source, rustix::buffer::spare_capacity(held)) {
+            reading.held.reserve(PIPE);
+            let fresh = match rustix::io::read(&self.source, rustix::buffer::spare_capacity(&mut reading.held)) {
                 Err(Errno::AGAIN) => return true,
                 Err(Errno::INTR) => continue,
                 // A terminal ends with an error.
                 Ok(0) | Err(_) => return false,
                 Ok(fresh) => fresh,
             };
-            let cut = lines::cut(held, fresh);
-            self.pass_on(cut.ready, held, tail).await;
+            if fresh >= PIPE && !std::mem::replace(&mut reading.widened, true) {
+                let _ = rustix::pipe::fcntl_setpipe_size(&self.source, WIDE_PIPE);
+            }
+            let cut = lines::cut(&reading.held, fresh);
+            self.pass_on(cut.ready, reading).await;
             // Time spent waiting for the launcher is not held against the line.
             let now = Instant::now();
             self.heard.set(now);
-            let earlier = due.filter(|_| cut.ready == 0);
-            *due = (cut.impatient && !held.is_empty()).then(|| earlier.unwrap_or(now + lines::PATIENCE));
+            let earlier = reading.due.filter(|_| cut.ready == 0);
+            reading.due = (cut.impatient && !reading.held.is_empty()).then(|| earlier.unwrap_or(now + lines::PATIENCE));
             tokio::task::consume_budget().await;
         }
     }
 
-    async fn pass_on(&self, length: usize, held: &mut Vec<u8>, tail: &mut Vec<u8>) {
+    async fn pass_on(&self, length: usize, Reading { held, tail, .. }: &mut Reading) {
         if length == 0 {
             return;
         }
@@ -152,8 +167,8 @@ impl Pump {
             tail.drain(..tail.len().saturating_sub(TAIL));
         }
         // Much is handed over with its buffer, and little is copied out of it.
-        let data = if length >= READ / 4 {
-            let mut rest = Vec::with_capacity(READ);
+        let data = if length >= PIPE / 2 {
+            let mut rest = Vec::with_capacity((2 * length).min(WIDE_PIPE + PIPE));
             rest.extend(held.drain(length..));
             std::mem::replace(held, rest)
         } else {

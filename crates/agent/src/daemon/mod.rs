@@ -93,7 +93,7 @@ pub(crate) fn start(key: &Key, build: &str, port: Option<u16>) -> Result<Daemon,
     let mut command = Command::new("/proc/self/exe");
     command.arg0("rlaunch").args(["daemon", "run"]).args(port.map(|port| format!("--port={port}")));
     // Over SSH the environment is a fresh login's. A launcher's own has that moment's GPU mask and modules.
-    if std::env::args_os().any(|argument| argument == "--local") {
+    if crate::node::launcher_is_here() {
         command.env_clear().envs(std::env::vars_os().filter(|(name, _)| OF_LOGIN.iter().any(|kept| name == kept)));
     }
     command.current_dir("/").process_group(0).stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(&log)?);

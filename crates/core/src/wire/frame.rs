@@ -1,6 +1,7 @@
 //! Frames: a 4-byte big-endian length, a message in postcard, and then its bulk data, if it has any.
 //!
-//! Bulk data stays outside postcard so that it is never copied on its way through.
+//! Bulk data stays outside postcard so that it is not copied on its way through. The message is followed by the
+//! length that the data has once LZ4 has unpacked it, or by 0 if it is not packed.
 
 use std::marker::PhantomData;
 
@@ -11,6 +12,9 @@ use tokio_util::codec::{self, LengthDelimitedCodec};
 
 /// The longest frame that either side accepts.
 pub const MAX_FRAME: usize = 64 << 20;
+
+/// How much of bulk data is packed on trial.
+const SAMPLE: usize = 2048;
 
 /// Something that travels in a frame.
 pub trait Message: Serialize + DeserializeOwned {
@@ -31,9 +35,23 @@ pub struct Frame {
 
 impl Frame {
     /// Encodes `message`. The receiver refuses a frame longer than [`MAX_FRAME`].
-    pub fn new(mut message: impl Message) -> Self {
+    pub fn new(message: impl Message) -> Self {
+        Self::encode(message, |_| None)
+    }
+
+    /// The same for a network, where bulk data that repeats itself costs less to pack than to encrypt and send.
+    pub fn packed(message: impl Message) -> Self {
+        Self::encode(message, |bulk| {
+            let sample = bulk.get(..SAMPLE).filter(|_| bulk.len() >= 4 * SAMPLE)?;
+            (lz4_flex::compress(sample).len() < SAMPLE / 3).then(|| lz4_flex::compress(bulk))
+        })
+    }
+
+    fn encode(mut message: impl Message, pack: impl Fn(&[u8]) -> Option<Vec<u8>>) -> Self {
         let bulk = message.bulk().map(std::mem::take).unwrap_or_default();
-        let mut head = postcard::to_extend(&message, vec![0; 4]).expect("messages hold only what postcard encodes");
+        let (unpacked, bulk) = pack(&bulk).map_or((0, bulk.clone()), |packed| (bulk.len(), packed.into()));
+        let mut head =
+            postcard::to_extend(&(message, unpacked), vec![0; 4]).expect("messages hold only what postcard encodes");
         let length = u32::try_from(head.len() - 4 + bulk.len()).unwrap_or(u32::MAX);
         head[..4].copy_from_slice(&length.to_be_bytes());
         Self { head: head.into(), bulk }
@@ -75,11 +93,19 @@ impl<M: Message> codec::Decoder for Decoder<M> {
 
     fn decode(&mut self, buffer: &mut BytesMut) -> Result<Option<M>, WireError> {
         let Some(frame) = self.frames.decode(buffer)?.map(BytesMut::freeze) else { return Ok(None) };
-        let (mut message, rest) = postcard::take_from_bytes::<M>(&frame)?;
-        match message.bulk() {
-            Some(bulk) => *bulk = frame.slice_ref(rest),
-            None if rest.is_empty() => {}
-            None => return Err(postcard::Error::DeserializeBadEncoding.into()),
+        let ((mut message, unpacked), rest) = postcard::take_from_bytes::<(M, usize)>(&frame)?;
+        let damaged = || postcard::Error::DeserializeBadEncoding;
+        match (message.bulk(), unpacked) {
+            (Some(bulk), 0) => *bulk = frame.slice_ref(rest),
+            (Some(bulk), ..=MAX_FRAME) => {
+                *bulk = lz4_flex::decompress(rest, unpacked)
+                    .ok()
+                    .filter(|data| data.len() == unpacked)
+                    .ok_or_else(damaged)?
+                    .into();
+            }
+            (None, 0) if rest.is_empty() => {}
+            _ => return Err(damaged().into()),
         }
         Ok(Some(message))
     }
@@ -93,13 +119,14 @@ mod tests {
     use crate::wire::{FromAgent, Stream, ToAgent};
 
     fn encoded(messages: &[FromAgent]) -> Vec<u8> {
-        messages.iter().cloned().map(Frame::new).flat_map(|frame| [frame.head, frame.bulk].concat()).collect()
+        messages.iter().cloned().map(Frame::packed).flat_map(|frame| [frame.head, frame.bulk].concat()).collect()
     }
 
     fn sample(random: &mut fastrand::Rng) -> Vec<FromAgent> {
         let messages = (0..20).map(|_| {
             let data: Bytes = (0..random.usize(..300)).map(|_| random.u8(..)).collect();
-            match random.u8(..3) {
+            match random.u8(..4) {
+                3 => FromAgent::Output { rank: 0, stream: Stream::Out, data: data.repeat(100).into() },
                 0 => FromAgent::Output { rank: random.u32(..), stream: Stream::Err, data },
                 1 => FromAgent::Gather { key: data.clone(), nodes: Some(vec![0, random.u32(..)]), data },
                 _ => FromAgent::Heartbeat,

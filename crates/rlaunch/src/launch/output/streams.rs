@@ -12,7 +12,7 @@ use rustix::io::Errno;
 use crate::launch::input::is_file;
 
 /// The most that is gathered for, or given to, one write.
-const BATCH: usize = 128 << 10;
+const BATCH: usize = 256 << 10;
 
 /// Both streams. One buffer serves them, which keeps their order.
 pub struct Streams {
@@ -28,6 +28,7 @@ pub struct Streams {
     broken: [bool; 2],
     /// For each stream, whether a reader can hold it up.
     has_reader: [bool; 2],
+    widened: [bool; 2],
     writes: Arc<AtomicU64>,
 }
 
@@ -51,13 +52,14 @@ impl Streams {
             open: [None; 2],
             broken: [false; 2],
             has_reader,
+            widened: [false; 2],
             writes,
         }
     }
 
     /// Writes a rank's `data`, or keeps it for the next [`Streams::flush`].
     pub fn write(&mut self, rank: u32, stream: Stream, data: &[u8]) -> io::Result<()> {
-        let direct = !self.label && data.len() >= BATCH / 8;
+        let direct = !self.label && data.len() >= BATCH / 16;
         let flushed =
             if direct || stream != self.current || self.buffer.len() >= BATCH { self.flush() } else { Ok(()) };
         self.current = stream;
@@ -98,6 +100,10 @@ impl Streams {
 
     fn emit(&mut self, mut data: &[u8]) -> io::Result<()> {
         let (stream, fd) = (self.current, descriptor(self.current));
+        if data.len() >= BATCH / 4 && !std::mem::replace(&mut self.widened[stream as usize], true) {
+            // A pipe that holds a whole batch spares both ends much waking. Anything else refuses.
+            let _ = rustix::pipe::fcntl_setpipe_size(fd, 4 * BATCH);
+        }
         while !data.is_empty() && !self.broken[stream as usize] {
             let written = self.watched(stream, || match rustix::io::write(fd, &data[..data.len().min(BATCH)]) {
                 // Another process has made the shared terminal or pipe non-blocking.
