@@ -43,7 +43,7 @@ impl Frame {
     pub fn packed(message: impl Message) -> Self {
         Self::encode(message, |bulk| {
             let sample = bulk.get(..SAMPLE).filter(|_| bulk.len() >= 4 * SAMPLE)?;
-            (lz4_flex::compress(sample).len() < SAMPLE / 3).then(|| lz4_flex::compress(bulk))
+            (lz4_flex::block::compress(sample).len() < SAMPLE / 3).then(|| lz4_flex::block::compress(bulk))
         })
     }
 
@@ -98,7 +98,7 @@ impl<M: Message> codec::Decoder for Decoder<M> {
         match (message.bulk(), unpacked) {
             (Some(bulk), 0) => *bulk = frame.slice_ref(rest),
             (Some(bulk), ..=MAX_FRAME) => {
-                *bulk = lz4_flex::decompress(rest, unpacked)
+                *bulk = lz4_flex::block::decompress(rest, unpacked)
                     .ok()
                     .filter(|data| data.len() == unpacked)
                     .ok_or_else(damaged)?
