@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use super::cluster::{Cluster, is_sshd};
-use super::scenario::{Fault, PROGRAMS, Scenario};
+use super::scenario::{Fault, PROGRAMS, Scenario, Target};
 use crate::support::{Cmd, Outcome, Running, Signal, send_signal, wait_until};
 
 /// A launch, or the clearing up after it, that takes this long has hung.
@@ -100,13 +100,28 @@ fn launch(cluster: &Cluster, scenario: &Scenario, delay: Duration) -> Outcome {
         Fault::None | Fault::Death(_) => {}
         Fault::Signal { signal, group: true } => job.signal_group(signal),
         Fault::Signal { signal, group: false } => job.signal(signal),
-        Fault::Kill(target, host) => wait_until("the agent runs", || {
-            cluster.find(target, host).map(|pid| send_signal(pid, Signal::KILL)).is_some()
-        }),
+        Fault::Kill(target, host) => kill(cluster, &mut job, target, host),
         Fault::ClosedPipe => drop(reader),
         Fault::Cut(host) => cluster.cut(host),
     }
     job.wait()
+}
+
+/// Kills `target` as soon as it exists. An agent that dies before its greeting is started again, as from a damaged
+/// cache, so a replacement that gets as far as running the job is killed too.
+fn kill(cluster: &Cluster, job: &mut Running, target: Target, host: &str) {
+    let agent = || cluster.find(Target::Keeper, host);
+    let strike = || cluster.find(target, host).map(|pid| send_signal(pid, Signal::KILL)).is_some();
+    let mut first = None;
+    wait_until("the agent runs", || {
+        first = agent();
+        first.is_some() && strike()
+    });
+    let start = Instant::now();
+    wait_until("the job ends", || {
+        let replaced = !job.stdout().is_empty() && cluster.find(Target::Worker, host).is_some() && agent() != first;
+        (replaced && strike()) || !job.is_running() || start.elapsed() > PATIENCE
+    });
 }
 
 /// Waits out the commands that enter the lab, which may still ignore signals. Sleeping would miss the launcher's start.
