@@ -100,6 +100,8 @@ fn certificates_need_a_trusted_authority_the_right_name_and_date() {
         if refusal.is_none() {
             let revoked = format!("{trusted}@revoked * {authority}");
             check(&bench, &[], &[("@cert-authority * OTHER", unknown), (&revoked, Some("is revoked"))]);
+            let revoked = format!("{trusted}@revoked * {}", keys.read("key-cert.pub"));
+            check(&bench, &[], &[(&revoked, Some("is revoked"))]);
         } else {
             check(&bench, &[], &[(&format!("{trusted}NAME {}", keys.read("key.pub")), None)]);
         }

@@ -49,6 +49,19 @@ fn the_agent_is_forwarded_only_on_request() {
 }
 
 #[test]
+fn the_agent_is_kept_from_a_host_whose_key_has_changed() {
+    let bench = Bench::with_login(r#"ssh-add -L >"$HOME/seen" 2>&1; exec sh -c "$1""#);
+    let _agent = agent_with(&bench, "user_key");
+    let key = bench.read("user_key.pub");
+    bench.write("known_hosts", &format!("{} {key}", bench.name()));
+    let settings = ["StrictHostKeyChecking=no", "ForwardAgent=yes", &bench.setting("IdentityAgent", "agent")];
+    for client in CLIENTS {
+        bench.run(client, &settings).success().stdout_is("ok\n");
+        assert!(!bench.read("home/seen").contains(key.trim()), "{client}");
+    }
+}
+
+#[test]
 fn certificates_log_in_from_a_file_or_the_agent() {
     let bench = Bench::new(&[]);
     bench.keygen("-t ed25519 -N '' -f authority");

@@ -1,6 +1,7 @@
 //! From nothing to an encrypted connection with a server whose key was judged.
 
 use std::io;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use russh::Channel;
@@ -16,7 +17,7 @@ use crate::ConnectError;
 use crate::child::{self, TerminalAccess};
 use crate::ending::Ending;
 use crate::ssh::config::{Profile, Route};
-use crate::ssh::trust::{Expected, Trust};
+use crate::ssh::trust::{Admission, Expected, Trust};
 use crate::ssh::{Setback, Ssh};
 
 /// A connection that has yet to log in.
@@ -37,7 +38,8 @@ pub(super) async fn shake(
     let mut config = client::Config::default();
     config.preferred = preferred;
     let config = Arc::new(config);
-    let handler = Handler { trust: ssh.trust.clone(), profile: profile.clone() };
+    let handler =
+        Handler { trust: ssh.trust.clone(), profile: profile.clone(), agent: profile.forwarded_agent.clone() };
     let limit = profile.login_time(ssh.settings.connect_timeout);
     let silent = |_| ConnectError::Silent(limit);
     let (turn, handle) = match &profile.route {
@@ -89,13 +91,18 @@ async fn exchange_through(
 pub(super) struct Handler {
     trust: Arc<Trust>,
     profile: Arc<Profile>,
+    /// The socket of the agent that the server may use.
+    agent: Option<PathBuf>,
 }
 
 impl client::Handler for Handler {
     type Error = Setback;
 
     async fn check_server_key(&mut self, presented: &PublicKeyOrCertificate) -> Result<bool, Setback> {
-        self.trust.admit(&self.profile, presented).map(|()| true)
+        if self.trust.admit(&self.profile, presented)? == Admission::Suspect {
+            self.agent = None;
+        }
+        Ok(true)
     }
 
     async fn server_channel_open_agent_forward(
@@ -104,7 +111,7 @@ impl client::Handler for Handler {
         reply: ChannelOpenHandle,
         _: &mut client::Session,
     ) -> Result<(), Setback> {
-        if let Some(socket) = &self.profile.forwarded_agent
+        if let Some(socket) = &self.agent
             && let Ok(mut agent) = UnixStream::connect(socket).await
         {
             reply.accept().await;

@@ -5,11 +5,17 @@ use std::path::{Path, PathBuf};
 
 use data_encoding::BASE64;
 use ring::hmac;
+use russh::keys::ssh_key::public::KeyData;
+use russh::keys::{Certificate, PublicKey};
 
 use crate::ssh::pattern::list_matches;
 
 /// A public key in SSH's wire encoding.
-pub(super) type Blob = Vec<u8>;
+type Blob = Vec<u8>;
+
+pub(super) fn blob(key: &KeyData) -> Blob {
+    PublicKey::from(key.clone()).to_bytes().unwrap_or_default()
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
@@ -27,7 +33,7 @@ pub(super) struct Entry {
     pub role: Role,
     /// Such as `ssh-ed25519`.
     pub kind: String,
-    pub key: Blob,
+    key: Blob,
     names: Names,
 }
 
@@ -46,7 +52,14 @@ impl Entry {
             Some((salt, hash)) => Names::Hashed { salt: decode(salt)?, hash: decode(hash)? },
             None => Names::Patterns(names.to_lowercase()),
         };
-        Some(Self { role, names, kind: words.next()?.to_owned(), key: decode(words.next()?)? })
+        let (kind, mut key) = (words.next()?.to_owned(), decode(words.next()?)?);
+        // To revoke a certificate is to revoke the key inside it.
+        if role == Role::Revoked
+            && let Ok(certificate) = Certificate::from_bytes(&key)
+        {
+            key = blob(certificate.public_key());
+        }
+        Some(Self { role, names, kind, key })
     }
 
     fn covers(&self, name: &str) -> bool {

@@ -14,8 +14,8 @@ use std::time::SystemTime;
 
 use russh::keys::{PublicKey, PublicKeyOrCertificate};
 
-use self::known_hosts::{KnownHosts, Role};
-use self::verdict::{Record, Verdict, blob};
+use self::known_hosts::{KnownHosts, Role, blob};
+use self::verdict::{Record, Verdict};
 use super::Setback;
 use super::config::{Profile, Strictness};
 use super::memo::Memo;
@@ -48,6 +48,14 @@ pub(super) enum Search {
     Thorough,
 }
 
+/// The terms on which a connection goes on.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Admission {
+    Full,
+    /// Its key has changed, so it may be an impostor, and must not reach the user's agent.
+    Suspect,
+}
+
 pub(super) struct Trust {
     quiet: bool,
     files: Memo<PathBuf, KnownHosts>,
@@ -75,31 +83,31 @@ impl Trust {
     }
 
     /// Decides whether to go on with a server that presents this key.
-    pub(super) fn admit(&self, profile: &Profile, presented: &PublicKeyOrCertificate) -> Result<(), Setback> {
+    pub(super) fn admit(&self, profile: &Profile, presented: &PublicKeyOrCertificate) -> Result<Admission, Setback> {
         let (record, key) = (self.record(profile), presented.public_key());
         if key.key_data().rsa().is_some_and(|rsa| rsa.key_size() < profile.least_rsa_bits) {
             return Err(ConnectError::Protocol("the host's RSA key is shorter than RequiredRSASize".into()).into());
         }
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         match (record.judge(presented, now), profile.strictness) {
-            (Verdict::Trusted, _) => Ok(()),
+            (Verdict::Trusted, _) => Ok(Admission::Full),
             (Verdict::Revoked, _) => Err(ConnectError::RevokedHostKey.into()),
             (Verdict::Changed(_), Strictness::No) => {
                 self.warn(&format!(
                     "the host key of {} has changed; going on, as StrictHostKeyChecking=no",
                     record.name
                 ));
-                Ok(())
+                Ok(Admission::Suspect)
             }
             (Verdict::Changed(file), _) => Err(ConnectError::ChangedHostKey { file }.into()),
             (Verdict::Unknown, strictness) => {
                 let (name, file) = (record.name, profile.user_known_hosts.first().cloned());
                 let stranger = Stranger { name, key, file, hash_name: profile.hash_known_hosts };
                 match strictness {
-                    _ if self.has_accepted(&stranger) => Ok(()),
+                    _ if self.has_accepted(&stranger) => Ok(Admission::Full),
                     Strictness::AcceptNew | Strictness::No => {
                         self.accept(&stranger);
-                        Ok(())
+                        Ok(Admission::Full)
                     }
                     Strictness::Ask if !profile.batch_mode && terminal::can_ask() => {
                         Err(Setback::Unknown(Arc::new(stranger)))

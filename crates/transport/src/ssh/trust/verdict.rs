@@ -4,10 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use russh::keys::ssh_key::certificate::CertType;
-use russh::keys::ssh_key::public::KeyData;
-use russh::keys::{Algorithm, Certificate, HashAlg, PublicKey, PublicKeyOrCertificate};
+use russh::keys::{Algorithm, Certificate, HashAlg, PublicKeyOrCertificate};
 
-use super::known_hosts::{Blob, KnownHosts, Role};
+use super::known_hosts::{KnownHosts, Role, blob};
 use crate::ssh::config::AlgorithmList;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -27,10 +26,6 @@ pub(super) struct Record {
     /// The name that keys are filed under: the principal, with the port if that is not 22.
     pub name: String,
     pub authority_algorithms: AlgorithmList,
-}
-
-pub(super) fn blob(key: &KeyData) -> Blob {
-    PublicKey::from(key.clone()).to_bytes().unwrap_or_default()
 }
 
 impl Record {
