@@ -16,7 +16,7 @@ fn gpus_ascend_and_the_cores_follow_them() {
     assert_eq!(gpus(&plan), ["0", "1", "2", "3"]);
     assert_eq!(cpus(&plan), ["6-7,14-15", "4-5,12-13", "2-3,10-11", "0-1,8-9"]);
     assert_eq!(plan.ranks[1].nic.as_deref(), Some("mlx5_1"));
-    assert_eq!(plan.ranks[1].locality.as_deref(), Some("SK0:CR4-5:HT4-5,12-13:NM2"));
+    assert_eq!(plan.ranks[1].locality.as_deref(), Some("SK0:L24-5:L14-5:CR4-5:HT4-5,12-13:NM2"));
 }
 
 #[test]

@@ -12,6 +12,16 @@ fn local_ranks_form_one_world() {
 }
 
 #[test]
+fn open_mpi_ranks_on_one_cpu_share_every_level_above_it() {
+    let sandbox = Sandbox::new();
+    let cpu = rlaunch_probe::affinity(0).unwrap().iter().next().unwrap();
+    for mpi in open_mpis() {
+        let launch = sandbox.command(&format!("taskset -c {cpu} rlaunch -n 2 --oversubscribe --gpus-per-rank 0"));
+        launch.arg(program(mpi, "levels")).run().success().lines_are(&["package=2 l2=2 l1=2 core=2 thread=2"; 2]);
+    }
+}
+
+#[test]
 fn lab_three_nodes_form_one_world_and_leave_nothing() {
     let lab = Lab::start(3);
     lab.hostfile("slaves", 2);

@@ -58,6 +58,9 @@ pub fn locality(topology: &Topology, seat: &Seat) -> String {
     let levels = [
         ("SK", &cores.clone().map(|core| core.package).collect()),
         ("L3", &cores.filter_map(|core| core.l3).collect()),
+        // A core is taken to have these two caches to itself.
+        ("L2", &seat.cores),
+        ("L1", &seat.cores),
         ("CR", &seat.cores),
         ("HT", &seat.cpus),
         ("NM", &numa_nodes(topology, seat)),
