@@ -121,6 +121,15 @@ fn partitions_are_devices_and_integrated_graphics_is_not() {
 }
 
 #[test]
+fn a_partition_keeps_its_key_when_the_others_are_denied() {
+    let mut bench = Bench::new();
+    bench.plug(0x10, 0x1002, 0x1200, 0);
+    bench.kfd(3, 0x1002, true);
+    let gpus = bench.survey(&[], "0-7").unwrap().gpus;
+    assert_eq!(gpus.iter().map(|gpu| (&*gpu.entry, &*gpu.key)).collect::<Vec<_>>(), [("0", "0000:10:00.0-2")]);
+}
+
+#[test]
 fn intel_tiles_are_numbered_flat_whatever_the_inherited_hierarchy() {
     let mut bench = Bench::new();
     for card in 0..2 {

@@ -35,9 +35,13 @@ pub fn gpus(root: &Path, machine: &Machine, warnings: &mut Vec<String>) -> Vec<G
         // A partition has its number in place of the PCI function.
         let (domain, location) = (properties.get("domain") as u32, properties.get("location_id") as u32);
         let address = |function| machine::bus_id(domain, location >> 8, location >> 3 & 31, function);
-        let bus_id =
-            Some(address(location & 7)).filter(|id| machine.device(id).is_some()).unwrap_or_else(|| address(0));
-        let part = cards.values().filter(|known| **known == bus_id).count();
+        let function = location & 7;
+        let (bus_id, stated) = match machine.device(&address(function)) {
+            Some(_) => (address(function), 0),
+            None => (address(0), function as usize),
+        };
+        // Counting alone would give a partition another key in a job that is denied those before it.
+        let part = stated.max(cards.values().filter(|known| **known == bus_id).count());
         if sysfs::may_open(root.join(format!("dev/dri/renderD{}", properties.get("drm_render_minor")))) {
             let uuid = Some(properties.get("unique_id")).filter(|&id| id != 0).map(|id| format!("GPU-{id:016x}"));
             let model = sysfs::text(sysfs::pci(root, &bus_id).join("product_name")).filter(|name| !name.is_empty());
