@@ -2,7 +2,6 @@
 //!
 //! They are read from `../shared/topologies`, with hwloc's own answers in `locality.json`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use rlaunch_bind::{IdSet, Policy, Topology};
@@ -11,17 +10,14 @@ use serde_json::Value;
 use super::{cpus, gpus, plan, properties, value};
 use crate::support::repository;
 
-fn recording(file: &str) -> Option<PathBuf> {
+fn recording(file: &str) -> PathBuf {
     let path = repository("../shared/topologies").join(file);
-    if !path.exists() {
-        // Past the harness, which would keep this from view when the test passes.
-        let _ = writeln!(std::io::stderr(), "NOT CHECKED: {} is absent", path.display());
-    }
-    Some(path).filter(|path| path.exists())
+    assert!(path.exists(), "{} is absent: run scripts/test, which then leaves these tests out", path.display());
+    path
 }
 
-fn load(name: &str) -> Option<Topology> {
-    Some(rlaunch_probe::load(&recording(&format!("{name}.xml"))?).unwrap())
+fn load(name: &str) -> Topology {
+    rlaunch_probe::load(&recording(&format!("{name}.xml"))).unwrap()
 }
 
 fn set(list: &Value) -> IdSet {
@@ -30,10 +26,9 @@ fn set(list: &Value) -> IdSet {
 
 #[test]
 fn every_recording_agrees_with_hwloc_and_has_the_properties() {
-    let Some(answers) = recording("locality.json") else { return };
-    let answers: Value = serde_json::from_slice(&std::fs::read(answers).unwrap()).unwrap();
+    let answers: Value = serde_json::from_slice(&std::fs::read(recording("locality.json")).unwrap()).unwrap();
     for (file, answer) in answers.as_object().unwrap() {
-        let node = load(file.trim_end_matches(".xml")).unwrap();
+        let node = load(file.trim_end_matches(".xml"));
         assert_eq!(node.cpus(), set(&answer["allowed_cpuset"]), "{file}");
         assert_eq!(node.cores.len(), answer["cores"].as_array().unwrap().len(), "{file}");
         let with_cpus = answer["numa_nodes"].as_array().unwrap().iter().filter(|node| node["cpuset"] != "");
@@ -57,7 +52,7 @@ fn every_recording_agrees_with_hwloc_and_has_the_properties() {
 
 #[test]
 fn tioga_gets_frontiers_published_table() {
-    let Some(node) = load("tioga-8xmi250x") else { return };
+    let node = load("tioga-8xmi250x");
     let plan = plan(&node, &Policy::default(), 8);
     let table =
         [48, 56, 16, 24, 0, 8, 32, 40].map(|first| format!("{first}-{},{}-{}", first + 7, first + 64, first + 71));
@@ -67,7 +62,7 @@ fn tioga_gets_frontiers_published_table() {
 
 #[test]
 fn juwels_booster_ranks_get_twelve_cores_around_their_numa_node() {
-    let Some(node) = load("juwels-booster-4xa100-nps4") else { return };
+    let node = load("juwels-booster-4xa100-nps4");
     let plan = plan(&node, &Policy::default(), 4);
     assert_eq!(cpus(&plan), ["12-23,60-71", "0-11,48-59", "36-47,84-95", "24-35,72-83"]);
     let nodes: Vec<_> = plan.ranks.iter().map(|rank| rank.numa.as_ref().unwrap().to_string()).collect();
@@ -76,7 +71,7 @@ fn juwels_booster_ranks_get_twelve_cores_around_their_numa_node() {
 
 #[test]
 fn corona_is_numbered_in_rocms_order() {
-    let Some(mut node) = load("corona-8xmi50") else { return };
+    let mut node = load("corona-8xmi50");
     node.gpus.sort_by_key(|gpu| gpu.bus_id.clone());
     assert_eq!(node.gpus.iter().map(|gpu| gpu.entry.as_str()).collect::<String>(), "23106754");
 }
@@ -84,7 +79,7 @@ fn corona_is_numbered_in_rocms_order() {
 #[test]
 fn two_ranks_take_an_nvlink_pair_unless_a_switch_links_all() {
     for (name, chosen) in [("power8-4xp100-nvlink-pairs", ["0", "1"]), ("dgx2h-16xv100-nvswitch", ["0", "8"])] {
-        let Some(node) = load(name) else { return };
+        let node = load(name);
         assert_eq!(gpus(&plan(&node, &Policy::default(), 2)), chosen);
     }
 }
@@ -94,7 +89,7 @@ fn partitions_and_tiles_are_devices_and_whole_cards_go_first() {
     for (name, chosen) in
         [("tuolumne-4xmi300a-cpx", ["0", "6", "12", "18"]), ("aurora-4xpvc-reduced", ["0", "2", "4", "6"])]
     {
-        let Some(node) = load(name) else { return };
+        let node = load(name);
         assert_eq!(gpus(&plan(&node, &Policy::default(), 4)), chosen);
     }
 }
