@@ -29,7 +29,15 @@ fn the_options_page_names_every_option_and_no_other() {
     let mut existing: BTreeSet<_> = options::all().map(|option| option.long.to_owned()).collect();
     for command in commands {
         assert!(page.contains(&format!("`rlaunch {command}")), "{command}");
-        existing.append(&mut names(&sandbox.rlaunch(command).arg("--help").run().success().stdout, "--"));
+        existing.append(&mut names(
+            &sandbox
+                .rlaunch(if command == "daemon" { "daemon start" } else { command })
+                .arg("--help")
+                .run()
+                .success()
+                .stdout,
+            "--",
+        ));
     }
     assert_eq!(names(&page, "--"), existing);
     for (short, long) in options::all().filter_map(|option| Some((option.short?, option.long))) {

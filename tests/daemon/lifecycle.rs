@@ -141,3 +141,16 @@ fn stored_files_of_version_1_are_read_and_bad_ones_are_named() {
         launch().status(125).stderr_has("daemon.key").stderr_has(cause);
     }
 }
+
+#[test]
+fn lab_the_end_of_the_output_arrives_over_a_link_that_lags() {
+    let lab = with_daemons(1);
+    // Lost packets keep output in the agent's socket after its ranks have gone, while credit still comes in.
+    let lossy = "nft 'add table inet lossy; add chain inet lossy in { type filter hook input priority 0; }; \
+        add rule inet lossy in meta length > 1000 numgen inc mod 8 == 0 drop'";
+    lab.root("head", lossy).run().success();
+    for _ in 0..3 {
+        let job = lab.rlaunch("--transport daemon -H n1:1 head -c 6000000 /dev/urandom").run();
+        assert_eq!(job.success().stdout_bytes.len(), 6_000_000);
+    }
+}

@@ -99,6 +99,7 @@ fn lab_gpus_and_drivers_are_compared_and_cuda_is_tried() {
 #[test]
 fn this_machine_is_checked_when_no_host_is_named() {
     let sandbox = Sandbox::new();
+    sandbox.rlaunch("doctor --wdir /absent").run().status(1).stdout_has("cannot work in the folder /absent");
     sandbox.rlaunch("doctor").run().success().stdout_has("No faults on 1 host.");
     sandbox
         .rlaunch("doctor -n 9999 absent")

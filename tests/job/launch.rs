@@ -87,6 +87,7 @@ fn lab_a_library_missing_on_two_nodes_gets_one_message() {
     let refused = job("-f slaves");
     refused.status(127).stdout_is("").stderr_has("n[2-3]: app needs libcudart.so.12");
     assert_eq!(refused.stderr.lines().count(), 1);
+    job("-H n1:1,n3:1 env").status(127).stderr_has("libcudart.so.12 is missing on n3");
     job("-H n1:2").success().stdout_is("ran\nran\n");
 }
 

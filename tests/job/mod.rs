@@ -7,6 +7,7 @@ mod leases;
 mod network;
 mod preload;
 mod reports;
+mod scale;
 mod streams;
 
 use crate::support::Lab;

@@ -86,7 +86,7 @@ async fn run_errand(errand: Errand) -> Result<Answer, Fault> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum State {
     Serving,
-    /// The launcher has been told all, and the agent ends once that is written.
+    /// The launcher has been told of a fault, and the agent ends once that is written.
     Leaving,
     /// The launcher has gone, and the agent ends once the ranks have.
     Orphaned,
@@ -237,13 +237,10 @@ impl Session<'_> {
         }
     }
 
+    /// The agent stays until its input ends: closing a TCP link on which the launcher still sends would reset it, and
+    /// lose the output that is on its way.
     fn finish(&mut self, remains: Remains) {
         self.attempt = None;
-        // Preloaded files may be in a folder that nodes still at work share.
-        let needed = self.attempts <= self.setup.lifetime.max_restarts || !self.setup.preloads.is_empty();
-        if !needed && self.state == State::Serving {
-            self.state = State::Leaving;
-        }
         self.outbox.send(FromAgent::Finished(remains));
     }
 

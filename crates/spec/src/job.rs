@@ -20,6 +20,8 @@ pub const MAX_HOSTS: usize = 100_000;
 pub struct JobSpec {
     /// The programs, in rank order. Empty only where a subcommand needs none.
     pub apps: Vec<App>,
+    /// `--wdir`, for a subcommand that has no program to hold it.
+    pub wdir: Option<PathBuf>,
     /// Where ranks may run, each host once, less those excluded. Never empty.
     pub hosts: Vec<Host>,
     /// The scheduler in whose allocation the launcher runs.

@@ -101,9 +101,6 @@ pub fn identify(environment: &mut Environment, identity: &Identity<'_>) {
     }
     // gfortran buffers a pipe's output until exit, and loses it when the rank is killed.
     set.default("GFORTRAN_UNBUFFERED_PRECONNECTED", "y");
-    if let Some(cores) = setup.policy.cpus_per_rank {
-        set.default("OMP_NUM_THREADS", cores);
-    }
     for (name, value) in &identity.binding().variables {
         set.fact(name, value);
     }

@@ -6,7 +6,9 @@
 //!
 //! The first cause of failure is kept, whatever follows it.
 
+mod events;
 mod exchange;
+mod links;
 mod outcome;
 mod running;
 mod startup;
@@ -19,57 +21,16 @@ use std::time::{Duration, Instant};
 use rlaunch_bind::NodePlan;
 use rlaunch_spec::JobSpec;
 
+pub use events::{Action, Event};
 pub use outcome::{Cause, Death, Outcome, status};
 
 use crate::network::Candidates;
 use crate::place::Placement;
 use crate::signal::Signal;
-use crate::wire::{self, Fault, FaultKind, FromAgent, Inventory, Prepared, Start, ToAgent};
+use crate::wire::{self, FromAgent, Inventory, Prepared, Start, ToAgent};
 
 /// How long hosts get to answer once the job is lost anyway: to add their faults to the first, or to clean up.
 const LAST_CALL: Duration = Duration::from_secs(2);
-
-/// Something that happened.
-#[derive(Debug)]
-pub enum Event {
-    /// A host's agent has started.
-    Connected(usize),
-    /// It sent a message.
-    Message(usize, FromAgent),
-    /// Its link ended or could not be made, for this reason if it failed.
-    Closed(usize, Option<String>),
-    /// An [`Action::Upload`] is complete.
-    Uploaded,
-    /// The launcher is ready for the ranks of an [`Action::Planned`].
-    Approved,
-    /// The user sent the job a signal.
-    Signal(Signal),
-    /// The launcher cannot go on.
-    Abandon(Cause),
-    /// The deadline has come.
-    Timer,
-}
-
-/// Something to do.
-#[derive(Debug, PartialEq)]
-pub enum Action {
-    /// Send one message to these hosts.
-    Send(Vec<usize>, ToAgent),
-    /// Send the preloaded files to these hosts.
-    Upload(Vec<usize>),
-    /// Close the input of this host's agent, or give up connecting to it.
-    Close(usize),
-    /// [`Job::placement`] and [`Job::plans`] are final. Answer with [`Event::Approved`] or [`Event::Abandon`].
-    Planned,
-    /// The ranks of an attempt are starting.
-    Started,
-    /// An attempt failed like this, and another follows.
-    Restarting(Box<Outcome>),
-    /// Tell the user.
-    Warn(String),
-    /// Tell a user who asked for detail.
-    Explain(String),
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Phase {
@@ -145,7 +106,7 @@ impl<'a> Job<'a> {
             attempt: running::Attempt::default(),
             outcome: Outcome::default(),
             doomed: false,
-            next_beat: now + beat(spec),
+            next_beat: now + wire::beat(spec.lifetime.node_timeout),
             time_limit: spec.lifetime.timeout.and_then(|timeout| now.checked_add(timeout)),
             give_up: None,
             actions: VecDeque::new(),
@@ -278,38 +239,6 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// Records that `host` cannot do its part. Hosts that fail together are reported together.
-    fn fault(&mut self, now: Instant, host: usize, fault: Fault) {
-        self.doomed = true;
-        match self.outcome.cause.get_or_insert(Cause::Faults) {
-            Cause::Faults => self.outcome.faults.push((host, fault)),
-            _ => self.outcome.later_faults.push((host, fault)),
-        }
-        match self.phase {
-            Phase::Connecting | Phase::Preparing => {
-                self.settle(host);
-                self.give_up.get_or_insert(now + LAST_CALL);
-            }
-            _ => self.end(now, Cause::Faults),
-        }
-    }
-
-    /// Gives up on the link to `host`, which ends the job if the host still has work to do.
-    fn lose(&mut self, now: Instant, host: usize, reason: Option<String>) {
-        let link = std::mem::replace(&mut self.hosts[host].link, Link::Closed);
-        if matches!(link, Link::Connecting | Link::Up) {
-            self.actions.push_back(Action::Close(host));
-            let running = matches!(self.phase, Phase::Running | Phase::Stopping);
-            let may_restart = self.outcome.attempt < self.spec.lifetime.max_restarts;
-            if !running || self.hosts[host].awaited || may_restart {
-                let reason = reason.unwrap_or_else(|| "its agent ended".into());
-                let text = if running { format!("lost while the job ran: {reason}") } else { reason };
-                self.fault(now, host, Fault::new(FaultKind::Host, text));
-            }
-        }
-        self.settle(host);
-    }
-
     fn signal(&mut self, now: Instant, signal: Signal) {
         let connected = self.hosts_where(|host| host.link == Link::Up);
         match signal {
@@ -343,23 +272,6 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn release(&mut self, host: usize) {
-        let link = &mut self.hosts[host].link;
-        *link = match link {
-            Link::Up => Link::Closing,
-            Link::Connecting => Link::Closed,
-            Link::Closing | Link::Closed => return,
-        };
-        self.actions.push_back(Action::Close(host));
-    }
-
-    /// Lets every agent go, and waits while they clean up.
-    fn close(&mut self, now: Instant) {
-        (0..self.hosts.len()).for_each(|host| self.release(host));
-        self.enter(Phase::Closing, |host| host.link == Link::Closing);
-        self.give_up = Some(now + LAST_CALL);
-    }
-
     fn tick(&mut self, now: Instant) {
         if self.time_limit.take_if(|limit| *limit <= now).is_some() && !self.attempt.all_exited() {
             let waited_for = self.holding_up();
@@ -369,27 +281,8 @@ impl<'a> Job<'a> {
             self.hosts_where(|host| host.awaited).into_iter().for_each(|host| self.settle(host));
         }
         if self.next_beat <= now {
-            self.next_beat = now + beat(self.spec);
+            self.next_beat = now + wire::beat(self.spec.lifetime.node_timeout);
             self.beat(now);
         }
     }
-
-    fn beat(&mut self, now: Instant) {
-        let patience = wire::patience(self.spec.lifetime, matches!(self.phase, Phase::Running | Phase::Stopping));
-        for host in self.hosts_where(|host| host.link == Link::Up) {
-            if beat(self.spec).saturating_mul(self.hosts[host].silence) > patience {
-                let reason = format!(
-                    "no word from it for {patience:?}; check the node and its network, or raise --node-timeout"
-                );
-                self.lose(now, host, Some(reason));
-            }
-            self.hosts[host].silence += 1;
-        }
-        self.send(self.hosts_where(|host| host.link == Link::Up), ToAgent::Heartbeat);
-    }
-}
-
-/// The time between heartbeats.
-fn beat(spec: &JobSpec) -> Duration {
-    wire::beat(spec.lifetime.node_timeout)
 }

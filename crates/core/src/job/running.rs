@@ -80,6 +80,10 @@ impl Job<'_> {
                 self.outcome.killed.extend(remains.killed.into_iter().map(|name| (host, name)));
                 self.outcome.stuck.extend(remains.stuck.into_iter().map(|name| (host, name)));
                 self.settle(host);
+                // Preloaded files may be in a folder that nodes still at work share.
+                if self.outcome.attempt >= self.spec.lifetime.max_restarts && !self.preloads() {
+                    self.release(host);
+                }
             }
             _ => return None,
         }

@@ -19,7 +19,7 @@ impl Job<'_> {
         place(self.spec, &self.hosts.iter().map(|host| host.inventory.capacity).collect::<Vec<_>>())
     }
 
-    fn preloads(&self) -> bool {
+    pub(super) fn preloads(&self) -> bool {
         !self.spec.dry_run && (self.spec.preload_binary || !self.spec.preload_files.is_empty())
     }
 

@@ -25,12 +25,13 @@ pub fn describe(spec: &JobSpec, goal: Goal) -> Result<(Setup, Vec<PathBuf>), Fai
     drop_absorbed_masks(spec);
     let here = working_folder()?;
     let absolute = |path: &PathBuf| here.join(path).into_os_string();
+    let folder = |wdir: &Option<PathBuf>| wdir.as_ref().map_or_else(|| here.clone().into(), absolute);
     let programs = spec.apps.iter().map(|app| Program {
         argv: app.argv.clone(),
         variables: app.env.clone(),
-        folder: app.wdir.as_ref().map_or_else(|| here.clone().into(), absolute),
+        folder: folder(&app.wdir),
     });
-    let only_a_folder = || Program { argv: Vec::new(), variables: Vec::new(), folder: here.clone().into() };
+    let only_a_folder = || Program { argv: Vec::new(), variables: Vec::new(), folder: folder(&spec.wdir) };
     let (preloads, uploads) =
         if goal == Goal::Plan { Default::default() } else { preloads(spec, &here)?.into_iter().unzip() };
     let topology = spec.topology.as_deref().map(rlaunch_probe::load).transpose();

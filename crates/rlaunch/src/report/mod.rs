@@ -93,9 +93,22 @@ impl Report<'_> {
                 &mut lines,
             )
         });
+        lines.extend(self.missing_libraries());
         lines
             .extend(remedy::find(self.spec, death, &peer_tail.unwrap_or(tail)).map(|remedy| format!("next: {remedy}")));
         lines
+    }
+
+    /// The libraries that failed ranks could not load, each with its hosts. The checks before the start cannot see
+    /// behind a wrapper or an import.
+    fn missing_libraries(&self) -> impl Iterator<Item = String> {
+        let missing = |(&rank, tail): (&u32, &bytes::Bytes)| {
+            let tail = String::from_utf8_lossy(tail);
+            let library = tail.rsplit_once(": cannot open shared object file")?.0.split_whitespace().next_back()?;
+            Some((self.placement.layout.host_of(rank), library.to_owned()))
+        };
+        let libraries: Notes = self.outcome.tails.iter().filter_map(missing).collect();
+        libraries.folded().map(|(hosts, library)| format!("{library} is missing on {hosts}"))
     }
 
     /// Adds the last lines of a rank's standard error under `heading`, and gives all that was kept of it.

@@ -20,7 +20,7 @@ const KNOWN: [(&[&str], When, &str); 10] = [
     (
         &["cannot open shared object file"],
         When::Always,
-        "a shared library is missing there; install it or add its folder to LD_LIBRARY_PATH, which rlaunch carries \
+        "install it there, or add its folder to LD_LIBRARY_PATH, which rlaunch carries \
          to every node",
     ),
     (
