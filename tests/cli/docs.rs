@@ -16,7 +16,10 @@ fn page(path: &str) -> String {
 pub fn names(text: &str, prefix: &str) -> BTreeSet<String> {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '-' | '_'));
     let names = words.filter_map(|word| word.strip_prefix(prefix));
-    names.filter(|name| name.starts_with(char::is_alphabetic)).map(str::to_owned).collect()
+    names
+        .filter(|name| name.starts_with(char::is_alphabetic))
+        .map(|name| name.trim_end_matches('-').to_owned())
+        .collect()
 }
 
 #[test]

@@ -63,8 +63,10 @@ fn the_manuals_commands_use_only_options_that_exist() {
     let sandbox = Sandbox::new();
     for (page, text) in manual() {
         let commands = text.lines().filter_map(|line| line.trim_start_matches(['$', ' ']).strip_prefix("rlaunch "));
-        let own = commands
-            .flat_map(|line| line.split(' ').take_while(|word| !matches!(*word, "#" | "--" | "bwrap" | "apptainer")));
+        let own = commands.flat_map(|line| {
+            line.split(' ')
+                .take_while(|word| !matches!(*word, "#" | "--" | "bwrap" | "apptainer") && !word.ends_with(".py"))
+        });
         for option in own.flat_map(|word| names(word, "--")).filter(|option| !known.contains(option)) {
             let said = sandbox.rlaunch(&format!("--{option}")).run().stderr;
             assert!(!said.contains("unknown option"), "--{option} in {}", page.display());

@@ -50,8 +50,8 @@ fn lab_every_fault_is_listed_at_once_with_its_remedy() {
         ("n2", "cannot work in the folder"),
         ("n2", "needs libmpi.so.12"),
         ("n3", "was not found"),
-        ("n4", "not the same file"),
-        ("n5", "MPI library is not the one"),
+        ("n4", "app is /tmp/app/app (SHA-256"),
+        ("n5", "libmpi.so.12 is /tmp/app/libmpi.so.12 (SHA-256"),
         ("n6", "cannot connect to any of its addresses"),
         ("n7", "may lock only 64.00 KiB"),
     ];

@@ -179,3 +179,14 @@ fn lab_nohup_keeps_a_job_through_a_hangup() {
     job.send_and_close("on\n");
     job.wait().success().lines_are(&["up", "up", "on", "on"]);
 }
+
+#[test]
+fn lab_a_leftover_gets_its_term_also_when_a_rank_had_to_be_killed() {
+    let lab = cluster(1);
+    lab.script("profiler", "trap 'echo report; exit' TERM; echo up; while :; do sleep 0.05; done 2>/dev/null");
+    let mut job =
+        lab.rlaunch("-H n1:1 --grace 2s sh -c 'setsid ./profiler & trap \"\" TERM; echo up; exec sleep 600'").spawn();
+    job.wait_for_lines(2);
+    job.signal(Signal::TERM);
+    job.wait().status(143).stdout_has("report").stderr_has("had to kill sleep on n1");
+}

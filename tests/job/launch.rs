@@ -105,3 +105,11 @@ fn a_program_that_cannot_start_says_why() {
     sandbox.rlaunch("-n 1 here").run().success().stdout_is("found\n");
     sandbox.rlaunch("-n 2 -H localhost:1 true").run().status(2).stderr_has("--oversubscribe");
 }
+
+#[test]
+fn lab_a_node_that_finds_another_program_is_named() {
+    let lab = cluster(2);
+    lab.shell("n1", "mkdir /tmp/env && cp /usr/bin/true /tmp/env").run().success();
+    let job = lab.rlaunch("-f slaves true").env("PATH", format!("/tmp/env:{}", lab.search_path())).run();
+    job.success().stderr_has("n2: true is /usr/bin/true, but /tmp/env/true on n1");
+}

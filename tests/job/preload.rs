@@ -25,3 +25,36 @@ fn lab_what_the_job_wrote_stays_and_a_different_file_is_never_replaced() {
     lab.shell("n1", "cd /tmp/work; ls -A; cat input result").run().stdout_is("input\nresult\none\ntwo\n42\n");
     lab.rlaunch("-H n1 --preload-files absent true").run().status(2).stderr_has("absent");
 }
+
+#[test]
+fn lab_jobs_that_share_a_copy_leave_it_to_the_last() {
+    let lab = cluster(1);
+    lab.shell("head", PROJECT).run().success();
+    let start = || {
+        let mut job = lab
+            .shell(
+                "head",
+                "cd /tmp/work; exec rlaunch -H n1:1 --preload-files input sh -c 'echo up; read go; cat input'",
+            )
+            .spawn();
+        job.wait_for_lines(1);
+        job
+    };
+    for mut job in [start(), start()] {
+        job.send("go\n");
+        job.wait().success().stdout_is("up\none\n");
+    }
+    assert_eq!(lab.files("n1"), [""; 0]);
+}
+
+#[test]
+fn lab_a_python_script_is_checked_and_copied_in_place_of_python() {
+    let lab = cluster(1);
+    let head = |line: &str| lab.shell("head", &format!("cd /tmp; echo 'print(42)' >train.py; rlaunch {line}")).run();
+    head("-H n1:1 --torch train.py").status(127).stderr_has("n1: train.py was not found");
+    head("doctor -H n1:1 --torch train.py").status(1);
+    head("doctor -H n1:1 --torch --preload-binary train.py").success();
+    head("-H n1:1 --torch --preload-binary /tmp/train.py").success().stdout_is("42\n");
+    head("-H n1:1 --preload-binary -m train").status(2).stderr_has("--preload-files");
+    assert_eq!(lab.files("n1"), [""; 0]);
+}

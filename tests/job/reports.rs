@@ -59,6 +59,8 @@ fn a_rank_that_leaves_without_mpi_does_not_hang_the_others() {
     for mpi in ["ompi4", "mpich4"].map(Mpi::named) {
         let job = sandbox.rlaunch("-H localhost:2 sh -c '[ $RANK = 1 ] || exec $0'").arg(mpi.hello());
         job.run().status(1).stderr_has("rank 1 on localhost exited without calling MPI_Init");
+        let going = sandbox.rlaunch("-H localhost:2 --keep-going sh -c '[ $RANK = 1 ] && exit 3; exec $0'");
+        going.arg(mpi.hello()).run().status(3);
     }
 }
 

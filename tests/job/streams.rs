@@ -151,3 +151,33 @@ fn each_rank_gets_its_files_and_a_full_disk_is_an_error() {
     sandbox.rlaunch("-n 1 --output-dir /dev/null/logs touch ran").run().status(125);
     assert!(!sandbox.home().join("ran").exists());
 }
+
+#[test]
+fn output_that_goes_through_a_ranks_child_arrives() {
+    let job = Sandbox::new();
+    for _ in 0..5 {
+        let sorted = job.rlaunch("-n 1 bash -c 'exec > >(sort -rn | tee log); seq 50000'").run();
+        assert_eq!(sorted.success().stderr_is("").stdout.lines().count(), 50_000);
+    }
+}
+
+#[test]
+fn a_restart_reads_the_input_from_its_start() {
+    let sandbox = Sandbox::new();
+    let job = || sandbox.rlaunch("-n 1 --max-restarts 1 sh -c 'wc -c; [ $RLAUNCH_ATTEMPT = 1 ]'");
+    job().input(noise(3_000_000)).run().success().stdout_is("3000000\n3000000\n");
+    job().input(vec![0; 65 << 20]).run().status(125).stderr_has("cannot restart");
+}
+
+#[test]
+fn a_stalled_standard_output_costs_an_ended_job_nothing_else() {
+    let sandbox = Sandbox::new();
+    let (_reader, writer) = std::io::pipe().unwrap();
+    let rank = "sh -c 'trap \"echo last words >&2; exit\" TERM; echo up >&2; yes & wait'";
+    let mut job = sandbox.rlaunch("-n 1 --output-dir logs").line(rank).stdout(writer).spawn();
+    job.wait_for_stderr("up");
+    wait_until("the pipe to fill", || sandbox.read("logs/rank-0.out").len() > 1_000_000);
+    job.signal(Signal::TERM);
+    job.wait().status(143).stderr_has("last words").stderr_has("ended by SIGTERM");
+    assert!(sandbox.read("logs/rank-0.err").contains("last words"));
+}

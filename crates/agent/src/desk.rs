@@ -9,7 +9,7 @@ use futures_util::StreamExt;
 use futures_util::future::join_all;
 use rlaunch_core::signal::Signal;
 use rlaunch_core::wire::{Decoder, JobView, Question, Request};
-use tokio::net::{UnixListener, UnixStream};
+use tokio::net::UnixListener;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_util::codec::FramedRead;
@@ -66,16 +66,18 @@ pub async fn ask(question: &Question) -> Vec<JobView> {
 }
 
 async fn ask_one(name: &str, request: Request) -> Option<JobView> {
-    let (stream, holder) = registry::call(name).ok().filter(|(_, holder)| holder.uid == rustix::process::geteuid())?;
+    let (stream, holder) =
+        registry::call(name).ok().filter(|(_, holder)| holder.uid() == rustix::process::geteuid().as_raw())?;
     let silent = JobView { id: name[PREFIX.len()..].split('/').next()?.into(), ..JobView::default() };
-    let pid = holder.pid.as_raw_nonzero().get() as u32;
-    if Member::read(pid).is_some_and(|launcher| launcher.state == 'T') {
-        match request {
-            Request::Signal(..) => family::signal(pid, Signal::CONT),
-            _ => return Some(JobView { suspended: true, ..silent }),
+    let stopped = holder.pid().and_then(|pid| Member::read(pid as u32)).filter(|launcher| launcher.state == 'T');
+    match (stopped, request) {
+        (Some(launcher), Request::Signal(signal, _)) if signal.ends_job() || signal == Signal::CONT => {
+            family::signal(launcher.pid, Signal::CONT)
         }
+        (Some(_), _) => return Some(JobView { suspended: true, ..silent }),
+        (None, _) => {}
     }
-    let (input, output) = UnixStream::from_std(stream).ok()?.into_split();
+    let (input, output) = stream.into_split();
     Outbox::new(output).send(request);
     timeout(PATIENCE, FramedRead::new(input, Decoder::default()).next()).await.map_or(Some(silent), |view| view?.ok())
 }

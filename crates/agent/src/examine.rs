@@ -13,7 +13,8 @@ use sha2::{Digest, Sha256};
 
 use crate::folders::Folders;
 use crate::node::Node;
-use crate::{cuda, libraries, limits, program, survey};
+use crate::prepare::Runnable;
+use crate::{cuda, limits, program, survey};
 
 /// Checks all it can, whatever it finds. `node` is missing if the machine could not be read.
 pub async fn examine(setup: &Setup, node: Option<&Node>, folders: &Folders, probe: Option<Probe>) -> Findings {
@@ -24,25 +25,25 @@ pub async fn examine(setup: &Setup, node: Option<&Node>, folders: &Folders, prob
     findings.faults.extend(folders.create().err().map(|error| format!("{error}; make room there, or set TMPDIR")));
 
     let own: Environment = std::env::vars_os().collect();
-    for (index, wanted) in (0..).zip(&setup.programs) {
+    for (index, wanted) in setup.programs.iter().enumerate() {
         let mut folder = Path::new(&wanted.folder);
+        let needs_folder =
+            |word: &std::ffi::OsString| Path::new(word).is_relative() && word.as_encoded_bytes().contains(&b'/');
         if let Err(fault) = program::check_folder(folder) {
-            // A launch that preloads files makes the folder.
-            findings.faults.extend(setup.preloads.is_empty().then_some(fault.text));
+            findings.faults.push(fault.text);
+            if wanted.script().is_some() || wanted.argv.first().is_some_and(needs_folder) {
+                continue;
+            }
             folder = Path::new("/");
         }
-        let preloaded = setup.preloads.iter().any(|preload| preload.program == Some(index));
-        if let Some(name) = wanted.argv.first().filter(|_| !preloaded) {
-            let environment = env::shared(setup, wanted, &own);
-            let checked = program::find(name, folder, &environment).and_then(|file| {
-                findings.programs.push((name.display().to_string(), digest(&file)));
-                program::check_interpreter(&file, folder)?;
-                libraries::resolve(&file, folder, &environment)
-            });
-            match checked {
-                Ok(libraries) => findings.mpi.extend(libraries.iter().filter_map(|library| mpi(library))),
-                Err(fault) => findings.faults.push(fault.text),
+        match (!wanted.argv.is_empty()).then(|| Runnable::find(setup, index, folder, &own, folders)) {
+            Some(Ok(runnable)) => {
+                let described =
+                    |(name, file): (String, &Path)| (name, format!("{} (SHA-256 {})", file.display(), digest(file)));
+                findings.files.extend(runnable.essentials(folders).map(described));
             }
+            Some(Err(fault)) => findings.faults.push(fault.text),
+            None => {}
         }
     }
 
@@ -75,12 +76,6 @@ fn examine_gpus(node: &Node, mut environment: Environment, findings: &mut Findin
             Err(text) => findings.faults.push(text),
         }
     }
-}
-
-/// The name and the digest of `library`, if it is an MPI.
-fn mpi(library: &Path) -> Option<(String, String)> {
-    let name = library.file_name()?.to_str()?;
-    ["libmpi.so", "libmpich.so"].iter().any(|start| name.starts_with(start)).then(|| (name.into(), digest(library)))
 }
 
 /// The start of a file's SHA-256, as `sha256sum` prints it.

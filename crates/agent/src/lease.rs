@@ -7,7 +7,7 @@
 
 use std::collections::BTreeSet;
 use std::os::unix::net::UnixListener;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rlaunch_bind::{BindError, Busy, NodePlan};
 use tokio::task::JoinSet;
@@ -15,7 +15,9 @@ use tokio::task::JoinSet;
 use crate::registry;
 
 const PREFIX: &str = "rlaunch/gpu/";
-const TRIES: u32 = 20;
+
+/// How long to try again while others' claims keep changing.
+const PATIENCE: Duration = Duration::from_millis(500);
 
 /// Other jobs' claims.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -33,7 +35,7 @@ impl Claims {
     pub fn read(own: &str) -> Self {
         let claim = |name: String| {
             let (gpu, job) = name[PREFIX.len()..].split_once('/').filter(|&(_, job)| job != own)?;
-            Some(Claim { gpu: gpu.into(), job: job.into(), user: registry::call(&name).ok()?.1.uid.as_raw() })
+            Some(Claim { gpu: gpu.into(), job: job.into(), user: registry::call(&name).ok()?.1.uid() })
         };
         Self(registry::list(PREFIX).into_iter().filter_map(claim).collect())
     }
@@ -88,7 +90,7 @@ impl Lease {
         claim: bool,
         bind: impl Fn(&Busy) -> Result<NodePlan, BindError>,
     ) -> Result<(Self, NodePlan, Busy), BindError> {
-        let mut tries = 0;
+        let (began, mut tries) = (Instant::now(), 0);
         loop {
             tries += 1;
             let claims = Claims::read(job);
@@ -103,12 +105,12 @@ impl Lease {
                 // The claims in the way may be about to be withdrawn.
                 tokio::time::sleep(Duration::from_millis(5)).await;
             }
-            if held.is_empty() || tries == TRIES || Claims::read(job) == claims {
+            if held.is_empty() || began.elapsed() > PATIENCE || Claims::read(job).busy(computing) == busy {
                 plan.warnings.extend(sharing);
                 return Ok((Self(held.into_iter().map(answer).collect()), plan, busy));
             }
             drop(held);
-            tokio::time::sleep(Duration::from_millis(fastrand::u64(..=u64::from(tries)))).await;
+            tokio::time::sleep(Duration::from_millis(fastrand::u64(..=tries))).await;
         }
     }
 

@@ -33,15 +33,26 @@ pub struct Channel {
     window: u32,
     /// Whether the launcher is on this machine.
     local: bool,
+    /// How many streams wait for credit.
+    waiting: Cell<u32>,
+    /// Whether credit has come since [`Channel::is_held_up`] was last called.
+    credited: Cell<bool>,
 }
 
 impl Channel {
     pub fn new(outbox: Outbox, window: u32) -> Self {
-        Self { outbox, credit: Semaphore::new(window as usize), window, local: crate::node::launcher_is_here() }
+        let (credit, local) = (Semaphore::new(window as usize), crate::node::launcher_is_here());
+        Self { outbox, credit, window, local, waiting: Cell::new(0), credited: Cell::new(false) }
+    }
+
+    /// Whether output waits for a reader that has taken none since the last call.
+    pub fn is_held_up(&self) -> bool {
+        !self.credited.take() && self.waiting.get() > 0
     }
 
     /// Lets that many more bytes go.
     pub fn credit(&self, bytes: u32) {
+        self.credited.set(true);
         self.credit.add_permits(bytes as usize);
     }
 
@@ -51,7 +62,10 @@ impl Channel {
     }
 
     async fn send(&self, rank: u32, stream: Stream, data: Bytes) {
-        if let Ok(permit) = self.credit.acquire_many(wire::cost(data.len(), self.window)).await {
+        self.waiting.update(|count| count + 1);
+        let permit = self.credit.acquire_many(wire::cost(data.len(), self.window)).await;
+        self.waiting.update(|count| count - 1);
+        if let Ok(permit) = permit {
             permit.forget();
             let message = FromAgent::Output { rank, stream, data };
             self.outbox.send_frame(if self.local { Frame::new(message) } else { Frame::packed(message) });

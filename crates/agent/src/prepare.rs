@@ -40,17 +40,32 @@ pub struct Runnable {
 }
 
 impl Runnable {
-    /// Finds and checks the program with this index.
-    pub fn find(setup: &Setup, index: usize, node: &Node, folders: &Folders) -> Result<Self, Fault> {
+    /// Finds and checks the program with this index, to run in `folder`.
+    pub fn find(
+        setup: &Setup,
+        index: usize,
+        folder: &Path,
+        node: &Environment,
+        folders: &Folders,
+    ) -> Result<Self, Fault> {
         let wanted = &setup.programs[index];
-        let (folder, environment) = (Path::new(&wanted.folder), env::shared(setup, wanted, &node.environment));
-        program::check_folder(folder)?;
-        let file = match setup.preloads.iter().find(|preload| preload.program == Some(index as u32)) {
+        let environment = env::shared(setup, wanted, node);
+        let file = match setup.preloads.iter().find(|preload| preload.is_program && preload.program == index) {
             Some(preload) => preload::destination(preload, setup, folders),
             None => program::find(&wanted.argv[0], folder, &environment)?,
         };
         program::check_interpreter(&file, folder)?;
+        wanted.script().map_or(Ok(()), |at| program::check_script(wanted.argv[at].as_ref(), folder))?;
         Ok(Self { libraries: libraries::resolve(&file, folder, &environment)?, file, environment })
+    }
+
+    /// The files that should be the same on every node, by name: the program unless it was copied, and its MPI.
+    pub fn essentials(&self, folders: &Folders) -> impl Iterator<Item = (String, &Path)> {
+        let name = |file: &Path| file.file_name().unwrap_or_default().display().to_string();
+        let is_mpi =
+            move |file: &&PathBuf| ["libmpi.so", "libmpich.so"].iter().any(|start| name(file).starts_with(start));
+        let program = (!self.file.starts_with(&folders.files)).then_some(&self.file);
+        program.into_iter().chain(self.libraries.iter().filter(is_mpi)).map(move |file| (name(file), file.as_path()))
     }
 }
 
@@ -68,7 +83,9 @@ pub async fn prepare(
         folders.create().map_err(|error| Fault::new(FaultKind::Host, error))?;
         for &rank in &ranks {
             if let Entry::Vacant(entry) = programs.entry(layout.app_of(rank)) {
-                let runnable = Runnable::find(setup, *entry.key(), node, folders)?;
+                let folder = Path::new(&setup.programs[*entry.key()].folder);
+                program::check_folder(folder)?;
+                let runnable = Runnable::find(setup, *entry.key(), folder, &node.environment, folders)?;
                 entry.insert(runnable);
             }
         }
@@ -91,6 +108,9 @@ pub async fn prepare(
         None if number == 0 => Some(survey::free_port().map_err(|error| Fault::new(FaultKind::Host, error))?),
         chosen => chosen,
     };
-    let prepared = Prepared { plan: plan.clone(), free_gpus: node.free_gpus(&busy), master_port, reach: Vec::new() };
+    let essentials = programs.values().flat_map(|runnable| runnable.essentials(folders));
+    let found = essentials.map(|(name, file)| (name, file.display().to_string())).collect();
+    let prepared =
+        Prepared { found, plan: plan.clone(), free_gpus: node.free_gpus(&busy), master_port, reach: Vec::new() };
     Ok((Part { layout, node: number, ranks, plan, programs, limits, lease }, prepared))
 }

@@ -16,7 +16,7 @@ pub fn check_folder(folder: &Path) -> Result<(), Fault> {
         let (folder, error) = (folder.display(), std::io::Error::from(error));
         Fault::new(
             FaultKind::Host,
-            format!("cannot work in the folder {folder}: {error}; create it there or pass --wdir"),
+            format!("cannot work in the folder {folder}: {error}; create it there, or pass --preload-binary or --wdir"),
         )
     })
 }
@@ -29,9 +29,10 @@ pub fn find(name: &OsStr, folder: &Path, environment: &Environment) -> Result<Pa
     for file in search.chain([PathBuf::new()]).map(|entry| folder.join(entry).join(name)) {
         match file.metadata() {
             Ok(found) if found.is_file() && access(&file, Access::EXEC_OK).is_ok() => return Ok(file),
-            Ok(found) if found.is_file() => {
-                unfit.get_or_insert((file, "is not executable; run chmod +x on it, or name its interpreter"))
-            }
+            Ok(found) if found.is_file() => unfit.get_or_insert((
+                file,
+                "is not executable; run chmod +x on it, name its interpreter, or for a PyTorch script pass --torch",
+            )),
             Ok(_) if is_path => unfit.get_or_insert((file, "is not a file")),
             _ => continue,
         };
@@ -39,15 +40,19 @@ pub fn find(name: &OsStr, folder: &Path, environment: &Environment) -> Result<Pa
     let name = name.display();
     Err(match unfit {
         Some((file, why)) => Fault::new(FaultKind::CannotRun, format!("{} {why}", tidy(&file).display())),
-        None if is_path => Fault::new(
-            FaultKind::NotFound,
-            format!(
-                "{name} was not found from {}; check the path, or pass --preload-binary to copy it there",
-                folder.display()
-            ),
-        ),
+        None if is_path => not_found(name, folder),
         None => Fault::new(FaultKind::NotFound, format!("{name} was not found in PATH or in {}", folder.display())),
     })
+}
+
+/// Checks that an interpreter's `script` is there.
+pub fn check_script(script: &Path, folder: &Path) -> Result<(), Fault> {
+    if folder.join(script).exists() { Ok(()) } else { Err(not_found(script.display(), folder)) }
+}
+
+fn not_found(path: impl std::fmt::Display, folder: &Path) -> Fault {
+    let next = "check the path, or pass --preload-binary to copy it there";
+    Fault::new(FaultKind::NotFound, format!("{path} was not found from {}; {next}", folder.display()))
 }
 
 fn tidy(path: &Path) -> PathBuf {

@@ -5,9 +5,11 @@
 
 use std::io;
 use std::os::linux::net::SocketAddrExt;
-use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::os::unix::net::{SocketAddr, UnixListener};
 
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
+use tokio::net::UnixStream;
+use tokio::net::unix::UCred;
 
 /// Takes `name`. The listener does not block.
 pub fn hold(name: &str) -> io::Result<UnixListener> {
@@ -27,11 +29,11 @@ pub fn list(prefix: &str) -> Vec<String> {
     names
 }
 
-/// Connects to `name` without waiting, and tells who holds it. The stream does not block.
-pub fn call(name: &str) -> io::Result<(UnixStream, net::UCred)> {
+/// Connects to `name` without waiting, and tells who holds it.
+pub fn call(name: &str) -> io::Result<(UnixStream, UCred)> {
     let socket =
         net::socket_with(AddressFamily::UNIX, SocketType::STREAM, SocketFlags::CLOEXEC | SocketFlags::NONBLOCK, None)?;
     net::connect(&socket, &SocketAddrUnix::new_abstract_name(name.as_bytes())?)?;
-    let holder = net::sockopt::socket_peercred(&socket)?;
-    Ok((socket.into(), holder))
+    let stream = UnixStream::from_std(socket.into())?;
+    stream.peer_cred().map(|holder| (stream, holder))
 }

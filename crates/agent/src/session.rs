@@ -158,6 +158,7 @@ impl Session<'_> {
                         self.orphan();
                     }
                     silence = silence.saturating_add(1);
+                    self.attempt.iter_mut().for_each(Attempt::age);
                 }
             }
         }
@@ -184,7 +185,7 @@ impl Session<'_> {
                 let Some(part) = &self.part else { return Ok(()) };
                 (self.beacon, self.attempts) = (None, self.attempts + 1);
                 self.desk.open(&self.setup.job);
-                let attempt = Attempt::start(self.setup, part, &start, self.folders, &self.channel, &self.outbox);
+                let attempt = Attempt::start(self.setup, part, &start, self.folders, &self.channel, &self.outbox).await;
                 let attempt = attempt.inspect_err(|_| self.state = State::Leaving);
                 self.attempt =
                     Some(attempt.map_err(|error| Fault::new(FaultKind::Host, format!("cannot serve MPI: {error}")))?);

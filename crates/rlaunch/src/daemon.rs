@@ -104,7 +104,9 @@ async fn status(spec: &JobSpec) -> Vec<Line> {
         let daemon = described(answer)?.0.ok_or("not running")?;
         let text = format!("running as process {} on port {}", daemon.pid, daemon.port);
         let call = async { book.as_ref()?.call(&daemons::target(host), &spec.ssh_options, daemons::PATIENCE)?.await };
-        call.await.map(|_| text.clone()).map_err(|reason: String| format!("{text}, but not in use, since {reason}"))
+        call.await
+            .map(|_| text.clone())
+            .map_err(|reason: String| format!("{text}, but launches from here do not use it: {reason}"))
     };
     join_all(spec.hosts.iter().zip(answers).map(check)).await
 }

@@ -31,7 +31,15 @@ pub fn ps(job: Option<String>, spec: &JobSpec) -> Result<u8, Failure> {
 /// Sends `signal` to one job.
 pub fn kill(job: String, signal: Signal, spec: &JobSpec) -> Result<u8, Failure> {
     let number = getrandom::u64().map_err(|error| Failure::new(HOST, error))?;
-    ask(&Question { job: Some(job), request: Request::Signal(signal, number) }, spec).map(|_| 0)
+    match ask(&Question { job: Some(job), request: Request::Signal(signal, number) }, spec)?.0.first() {
+        Some(job) if job.suspended && job.command.is_empty() => {
+            Err(Failure::new(1, "the job is suspended; resume it first, with `fg` or -s CONT"))
+        }
+        Some(job) if job.command.is_empty() => {
+            Err(Failure::new(HOST, "the job does not answer; try again, or kill its launcher"))
+        }
+        _ => Ok(0),
+    }
 }
 
 /// Asks the jobs on this machine and on the hosts of `spec`. The status tells whether every host answered.
@@ -88,7 +96,8 @@ fn job_json(job: &JobView, with_ranks: bool) -> Value {
 fn job_table(jobs: &[JobView]) -> String {
     let row = |job: &JobView| {
         let JobView { id, command, launcher, age, size, hosts, .. } = job.clone();
-        [id, state(job).into(), brief(age), size.to_string(), hosts, launcher, command]
+        let known = |text: String| if command.is_empty() { String::new() } else { text };
+        [id, state(job).into(), known(brief(age)), known(size.to_string()), hosts, launcher, command]
     };
     say::table(["JOB", "STATE", "TIME", "RANKS", "HOSTS", "LAUNCHER", "COMMAND"], jobs.iter().map(row))
 }

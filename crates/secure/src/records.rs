@@ -4,8 +4,10 @@ use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use bytes::{Buf, BufMut, BytesMut};
+use rustix::net::sockopt;
 use snow::StatelessTransportState;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
@@ -22,6 +24,9 @@ const LONGEST: usize = u16::MAX as usize - TAG;
 /// Records are numbered from 1 in each direction, since the handshake used 0.
 const FIRST: u64 = 1;
 
+/// How long a link may be idle before the kernel checks it. It gives up after about three times as long.
+const KEEPALIVE: Duration = Duration::from_secs(120);
+
 /// A connection whose handshake is complete. It belongs to no runtime yet, so it may cross a fork.
 pub struct Session {
     stream: std::net::TcpStream,
@@ -36,6 +41,10 @@ impl Session {
     /// The two directions, on the current runtime. Dropping the writer ends the peer's input.
     /// The reader fails on a record that was changed, dropped or repeated.
     pub fn into_halves(self) -> io::Result<(impl AsyncRead + Send + Unpin + use<>, Writer)> {
+        // A peer that is stopped sends nothing, but its kernel answers. One that is gone must be noticed.
+        sockopt::set_socket_keepalive(&self.stream, true)?;
+        sockopt::set_tcp_keepidle(&self.stream, KEEPALIVE)?;
+        sockopt::set_tcp_keepintvl(&self.stream, KEEPALIVE / 4)?;
         let (input, output) = TcpStream::from_std(self.stream)?.into_split();
         let cipher = Arc::new(self.cipher);
         let records: FramedRead<OwnedReadHalf, _> =

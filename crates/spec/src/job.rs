@@ -20,8 +20,6 @@ pub const MAX_HOSTS: usize = 100_000;
 pub struct JobSpec {
     /// The programs, in rank order. Empty only where a subcommand needs none.
     pub apps: Vec<App>,
-    /// `--wdir`, for a subcommand that has no program to hold it.
-    pub wdir: Option<PathBuf>,
     /// Where ranks may run, each host once, less those excluded. Never empty.
     pub hosts: Vec<Host>,
     /// The scheduler in whose allocation the launcher runs.
@@ -79,7 +77,7 @@ pub struct JobSpec {
 /// One program of a job.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct App {
-    /// The program and its arguments. Never empty.
+    /// The program and its arguments. Empty only for a `doctor` that was given none.
     pub argv: Vec<OsString>,
     /// `-n`. Only the last program may leave it out.
     pub ranks: Option<NonZeroU32>,

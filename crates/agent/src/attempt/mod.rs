@@ -19,8 +19,12 @@ use tokio::time::Instant;
 
 use crate::family;
 use crate::outbox::Outbox;
+use crate::output::Channel;
 use crate::stop::Stop;
 use mpi::Mpi;
+
+/// How long a process that was killed for its memory may take to give it back and end.
+const OOM_MEMORY: Duration = Duration::from_secs(60);
 
 #[derive(Debug)]
 struct Rank {
@@ -35,6 +39,7 @@ struct Rank {
 #[derive(Debug)]
 pub struct Attempt {
     outbox: Outbox,
+    channel: Rc<Channel>,
     grace: Duration,
     /// By local rank.
     ranks: Vec<Rank>,
@@ -49,7 +54,8 @@ pub struct Attempt {
     /// Turns true when no process is left.
     gone: watch::Sender<bool>,
     child_ended: tokio::signal::unix::Signal,
-    oom_kills: Option<u64>,
+    /// The two latest readings of the count of out-of-memory kills, and when the later was taken.
+    oom_kills: ([Option<u64>; 2], Instant),
 }
 
 impl Attempt {
@@ -86,6 +92,14 @@ impl Attempt {
         }
     }
 
+    /// Forgets the out-of-memory kills that are too old to have been a running rank's.
+    pub fn age(&mut self) {
+        let ([_, later], since) = self.oom_kills;
+        if since.elapsed() > OOM_MEMORY {
+            self.oom_kills = ([later, family::oom_kills()], Instant::now());
+        }
+    }
+
     /// Begins to end the ranks; or, with KILL, ends their grace.
     pub fn stop(&mut self, signal: Signal) {
         // Ranks that have ended by themselves must not count as stopped.
@@ -119,7 +133,11 @@ impl Attempt {
             self.ranks[local].exit = Some(exit);
             self.outbox.send(FromAgent::Exited { rank, exit, stopped });
         }
-        let waiting = children && self.stop.as_mut().is_none_or(|stop| stop.advance(!self.running.is_empty()));
+        let waiting = children
+            && self
+                .stop
+                .as_mut()
+                .is_none_or(|stop| stop.advance(!self.running.is_empty(), || self.channel.is_held_up()));
         if !waiting {
             self.gone.send_replace(true);
         }
@@ -127,7 +145,9 @@ impl Attempt {
 
     fn judge(&self, rank: u32, status: WaitStatus) -> Exit {
         match (status.exit_status(), status.terminating_signal().map(|signal| Signal(signal as u8))) {
-            (_, Some(Signal::KILL)) if self.stop.is_none() && family::oom_kills() > self.oom_kills => Exit::OutOfMemory,
+            (_, Some(Signal::KILL)) if self.stop.is_none() && family::oom_kills() > self.oom_kills.0[0] => {
+                Exit::OutOfMemory
+            }
             (_, Some(signal)) => Exit::Signal(signal),
             (Some(0), _) if self.mpi.is_open(rank) => Exit::Unfinalized,
             (code, _) => Exit::Code(code.unwrap_or(1) as u8),

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use rlaunch_core::env::{self, Environment, Identity};
 use rlaunch_core::signal::Signal;
-use rlaunch_core::wire::{Fault, FaultKind, FromAgent, Setup, Start, Stream};
+use rlaunch_core::wire::{self, Fault, FaultKind, FromAgent, Setup, Start, Stream};
 use rlaunch_pmi::{Conditions, Server, World};
 use rlaunch_probe::Pinning;
 use rlaunch_spec::Stdin;
@@ -28,7 +28,7 @@ use crate::{family, input, keeper};
 
 impl Attempt {
     /// Starts this node's ranks. If one cannot be started, the launcher is told and the others are stopped.
-    pub fn start(
+    pub async fn start(
         setup: &Setup,
         part: &Part,
         start: &Start,
@@ -52,15 +52,23 @@ impl Attempt {
             stop: None,
             gone: watch::Sender::new(false),
             child_ended: signal(SignalKind::child())?,
-            oom_kills: family::oom_kills(),
+            oom_kills: ([family::oom_kills(); 2], Instant::now()),
+            channel: channel.clone(),
         };
         let shared: BTreeMap<usize, Environment> =
             part.programs.iter().map(|(&index, runnable)| (index, tuned(runnable, part, start, folders))).collect();
         let mut readers = Vec::new();
+        let (beat, mut heard) = (wire::beat(setup.lifetime.node_timeout), Instant::now());
         for (local_rank, &rank) in (0..).zip(&part.ranks) {
+            // Many ranks from a cold file server can take longer than the launcher waits.
+            if heard.elapsed() > beat {
+                outbox.send(FromAgent::Heartbeat);
+                tokio::task::yield_now().await;
+                heard = Instant::now();
+            }
             let index = part.layout.app_of(rank);
             let identity = Identity { setup, layout: &part.layout, start, plan: &part.plan, rank, local_rank };
-            if let Err(error) = attempt.start_rank(&identity, part, shared[&index].clone(), channel, &mut readers) {
+            if let Err(error) = attempt.start_rank(&identity, part, shared[&index].clone(), &mut readers) {
                 outbox.send(FromAgent::Fault(start_fault(&error, &part.programs[&index])));
                 attempt.stop(Signal::TERM);
                 break;
@@ -77,7 +85,6 @@ impl Attempt {
         identity: &Identity<'_>,
         part: &Part,
         mut environment: Environment,
-        channel: &Rc<Channel>,
         readers: &mut Vec<pipe::Sender>,
     ) -> io::Result<()> {
         let &Identity { setup, rank, .. } = identity;
@@ -111,7 +118,7 @@ impl Attempt {
                 rank,
                 stream,
                 source,
-                channel: channel.clone(),
+                channel: self.channel.clone(),
                 heard: heard.clone(),
                 gone: self.gone.subscribe(),
             };

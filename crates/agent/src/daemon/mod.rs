@@ -84,6 +84,10 @@ pub(crate) fn start(key: &Key, build: &str, port: Option<u16>) -> Result<Daemon,
         if daemon.key_id == state::key_id(key) && daemon.build == build && port.is_none_or(|port| port == daemon.port) {
             return Ok(daemon);
         }
+        // A daemon that works is not given up for one that cannot start.
+        if let Some(port) = port.filter(|&port| port != daemon.port) {
+            rlaunch_secure::listen(port).map_err(|error| DaemonError::Listen(port, error))?;
+        }
         stop()?;
     }
     if folder.key().ok().flatten().as_ref() != Some(key) {
@@ -92,8 +96,9 @@ pub(crate) fn start(key: &Key, build: &str, port: Option<u16>) -> Result<Daemon,
 
     let mut command = Command::new("/proc/self/exe");
     command.arg0("rlaunch").args(["daemon", "run"]).args(port.map(|port| format!("--port={port}")));
-    // Over SSH the environment is a fresh login's. A launcher's own has that moment's GPU mask and modules.
+    // Over SSH the environment is a fresh login's. A launcher's own has that moment's GPU mask, modules and CPUs.
     if crate::node::launcher_is_here() {
+        rlaunch_probe::set_affinity(&(0..8192).collect())?;
         command.env_clear().envs(std::env::vars_os().filter(|(name, _)| OF_LOGIN.iter().any(|kept| name == kept)));
     }
     command.current_dir("/").process_group(0).stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(&log)?);

@@ -265,17 +265,17 @@ impl<'a> Job<'a> {
                 self.close(now);
             }
             // Output is still being written after the last rank has gone.
-            Phase::Closing | Phase::Done if matches!(cause, Cause::Launcher(_)) => {
-                self.outcome.cause.get_or_insert(cause);
-            }
+            Phase::Closing | Phase::Done if matches!(cause, Cause::Launcher(_)) => self.outcome.record(cause),
             Phase::Closing | Phase::Done => {}
         }
     }
 
     fn tick(&mut self, now: Instant) {
-        if self.time_limit.take_if(|limit| *limit <= now).is_some() && !self.attempt.all_exited() {
-            let waited_for = self.holding_up();
-            self.end(now, Cause::Timeout { waited_for });
+        if self.time_limit.take_if(|limit| *limit <= now).is_some() {
+            self.doomed = true;
+            if !self.attempt.all_exited() {
+                self.end(now, Cause::Timeout { waited_for: self.holding_up() });
+            }
         }
         if self.give_up.take_if(|limit| *limit <= now).is_some() {
             self.hosts_where(|host| host.awaited).into_iter().for_each(|host| self.settle(host));

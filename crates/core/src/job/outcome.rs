@@ -41,6 +41,8 @@ pub struct Outcome {
     pub cause: Option<Cause>,
     /// The faults behind [`Cause::Faults`].
     pub faults: Vec<(usize, Fault)>,
+    /// A timeout or a failure of the launcher that followed the cause.
+    pub later_causes: Vec<Cause>,
     /// Faults that followed another cause.
     pub later_faults: Vec<(usize, Fault)>,
     /// Ranks that failed after the cause, before they were told to stop.
@@ -122,6 +124,15 @@ impl Outcome {
             Some(Cause::Timeout { .. }) => status::TIMEOUT,
             Some(Cause::Signal(signal)) => signal.status(),
             Some(Cause::Launcher(_)) => status::HOST,
+        }
+    }
+
+    /// Keeps `cause` as the first, or as a later one that the user would otherwise not hear of.
+    pub(super) fn record(&mut self, cause: Cause) {
+        match (&self.cause, cause) {
+            (None, cause) => self.cause = Some(cause),
+            (Some(_), cause @ (Cause::Timeout { .. } | Cause::Launcher(_))) => self.later_causes.push(cause),
+            _ => {}
         }
     }
 

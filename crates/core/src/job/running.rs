@@ -16,7 +16,7 @@ pub(super) struct Attempt {
     joined: Vec<bool>,
     any_joined: bool,
     exited: usize,
-    /// The first rank to succeed without having used MPI.
+    /// The first rank to exit without having used MPI.
     outsider: Option<u32>,
     exchange: Exchange,
 }
@@ -94,11 +94,14 @@ impl Job<'_> {
         self.attempt.exited += 1;
         if stopped {
             self.outcome.stopped.push(rank);
-        } else if exit != Exit::Code(0) {
-            self.fail(rank, Death::Exited(exit));
-        } else if !self.attempt.joined[rank as usize] {
-            self.attempt.outsider.get_or_insert(rank);
-            self.check_outsider();
+        } else {
+            if exit != Exit::Code(0) {
+                self.fail(rank, Death::Exited(exit));
+            }
+            if !self.attempt.joined[rank as usize] {
+                self.attempt.outsider.get_or_insert(rank);
+                self.check_outsider();
+            }
         }
         // What the ranks left behind may have served ranks on other nodes until now.
         if self.phase == Phase::Running && self.attempt.all_exited() {
@@ -145,7 +148,7 @@ impl Job<'_> {
             );
         // A closed pipe takes nothing from a job whose ranks have all finished.
         if !(self.attempt.all_exited() && cause == Cause::Signal(Signal::PIPE)) {
-            self.outcome.cause.get_or_insert(cause);
+            self.outcome.record(cause);
         }
         if self.phase == Phase::Running {
             self.phase = Phase::Stopping;

@@ -1,5 +1,6 @@
 //! From the hosts' inventories to the start of the ranks.
 
+use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Instant;
 
@@ -127,8 +128,12 @@ impl Job<'_> {
                     Iface::Name(name) => format!("called {name}"),
                     Iface::Subnet(subnet) => format!("in {subnet}"),
                 };
-                let mut present: Vec<_> =
-                    survey.addresses.iter().map(|at| format!("{} ({})", at.interface, at.net.trunc())).collect();
+                let mut present: Vec<_> = survey
+                    .addresses
+                    .iter()
+                    .filter(|at| !at.net.addr().is_loopback())
+                    .map(|at| format!("{} ({})", at.interface, at.net.trunc()))
+                    .collect();
                 present.dedup();
                 let text = format!("no interface {wanted} is up; give --iface one of {}", present.join(", "));
                 self.fault(now, host, Fault::new(FaultKind::Host, text));
@@ -160,6 +165,19 @@ impl Job<'_> {
                 ),
             };
             notes.add(name, text);
+        }
+        // A search path that is missing on one node silently gives it the system's Python or MPI instead.
+        let mut first = BTreeMap::new();
+        for (host, &index) in self.placement.layout.hosts.iter().zip(&self.placement.host_of_node) {
+            for (name, file) in self.hosts[index].prepared.found.iter().filter(|_| self.spec.apps.len() == 1) {
+                let (other, usual) = *first.entry(name).or_insert((host, file));
+                if file != usual {
+                    warnings.add(
+                        host,
+                        format!("{name} is {file}, but {usual} on {other}; install it in the same place on each"),
+                    );
+                }
+            }
         }
         self.actions.extend(self.placement.warnings.iter().cloned().chain(warnings.lines()).map(Action::Warn));
         self.actions.extend(explanations.lines().map(Action::Explain));

@@ -43,6 +43,10 @@ pub enum PlaceError {
         "{ranks} ranks were asked for, but the hosts have slots for {slots}; add hosts or slots, or pass --oversubscribe"
     )]
     Slots { ranks: u64, slots: u64 },
+    #[error(
+        "{ranks} ranks were asked for, but this machine has slots for {slots}; name others with --hostfile, or pass --oversubscribe"
+    )]
+    SlotsHere { ranks: u64, slots: u64 },
     #[error("{ranks} ranks were asked for, but the hosts' max_slots allow {allowed}; add hosts or raise max_slots")]
     MaxSlots { ranks: u64, allowed: u64 },
     #[error("{ranks} ranks at {per_node} a node need more than the {hosts} hosts given; lower -n or raise --per-node")]
@@ -166,7 +170,9 @@ fn number(map_by: MapBy, mut rooms: Vec<Room>, host_of_rank: &mut Vec<usize>) {
 }
 
 fn warnings(spec: &JobSpec, capacities: &[Capacity], taken: &[u64]) -> Vec<String> {
-    if spec.policy.no_bind || capacities.iter().all(|capacity| seats(spec, capacity.gpus) == 0) {
+    let asked = spec.policy.gpus.as_ref().is_some_and(|gpus| !gpus.is_empty())
+        || matches!(spec.policy.gpus_per_rank, GpusPerRank::Count(2..));
+    if spec.policy.no_bind || !asked && capacities.iter().all(|capacity| seats(spec, capacity.gpus) == 0) {
         return Vec::new();
     }
     let bare = (0..taken.len()).filter(|&host| taken[host] > 0 && capacities[host].gpus == 0);

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use rlaunch_spec::{JobSpec, MapBy};
+use rlaunch_spec::{Host, JobSpec, MapBy};
 
 use super::PlaceError;
 
@@ -59,7 +59,8 @@ pub fn share(spec: &JobSpec, rooms: &mut [Room], ranks: Option<u64>) -> Result<(
     level(rooms, &mut left, &|room| with_gpus(room, room.limit(false)), |room| room.gpu_seats);
     in_turn(rooms, &mut left, &|room| room.limit(false));
     if left > 0 && !spec.oversubscribe {
-        return Err(PlaceError::Slots { ranks, slots: ranks - left });
+        let (slots, here) = (ranks - left, spec.hosts == [Host::bare("localhost")]);
+        return Err(if here { PlaceError::SlotsHere { ranks, slots } } else { PlaceError::Slots { ranks, slots } });
     }
     if any_gpus {
         level(rooms, &mut left, &|room| with_gpus(room, room.ceiling), |room| room.gpu_seats);

@@ -90,6 +90,8 @@ pub struct Prepared {
     pub plan: NodePlan,
     /// The GPUs that were free when this job took its own.
     pub free_gpus: u32,
+    /// The programs and MPI libraries that were searched for, each with the file that was found.
+    pub found: Vec<(String, String)>,
     /// On node 0, a free port.
     pub master_port: Option<u16>,
     /// How each address of the probe fared.
@@ -163,10 +165,8 @@ pub struct Remains {
 pub struct Findings {
     /// What is wrong with the node by itself, each with its remedy.
     pub faults: Vec<String>,
-    /// For each program that was found, its name and the start of its file's hash.
-    pub programs: Vec<(String, String)>,
-    /// The same for each MPI library that they load.
-    pub mpi: Vec<(String, String)>,
+    /// The name of each program and MPI library that was found, with its file and the start of that file's hash.
+    pub files: Vec<(String, String)>,
     /// The version of the NVIDIA driver.
     pub driver: Option<String>,
     /// On how many GPUs a CUDA context could be made.

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::net::{IpAddr, SocketAddr};
+use std::path::Path;
 
 use bytes::Bytes;
 use rlaunch_bind::{Policy, Topology};
@@ -153,11 +154,27 @@ pub struct Program {
     pub folder: OsString,
 }
 
+impl Program {
+    /// Whether it is a Python interpreter.
+    pub fn is_python(&self) -> bool {
+        let name = self.argv.first().and_then(|word| Path::new(word).file_name()?.to_str()?.strip_prefix("python"));
+        name.is_some_and(|version| version.chars().all(|c| c.is_ascii_digit() || c == '.'))
+    }
+
+    /// The index of the argument that is its script, if it is Python running one.
+    pub fn script(&self) -> Option<usize> {
+        let at = (1..self.argv.len()).find(|&at| !["-u", "-O", "-B"].iter().any(|flag| self.argv[at] == *flag))?;
+        (self.is_python() && Path::new(&self.argv[at]).extension().is_some_and(|ending| ending == "py")).then_some(at)
+    }
+}
+
 /// A file that is copied to the nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Preload {
-    /// The program that it is, by index; or `None` for a file that goes in the working folder.
-    pub program: Option<u32>,
+    /// The index of the program that it is for.
+    pub program: usize,
+    /// Whether it is that program, rather than a file for its working folder.
+    pub is_program: bool,
     /// Its path below the folder it goes in.
     pub name: OsString,
     /// Its permission bits.

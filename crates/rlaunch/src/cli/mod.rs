@@ -61,6 +61,9 @@ pub struct BindRequest {
 pub fn read(arguments: Vec<OsString>) -> Result<Command, Failure> {
     let surroundings = Surroundings { variables: std::env::vars_os().collect(), read: &read_file };
     let words: Vec<_> = arguments.into_iter().skip(1).collect();
+    if words == ["help"] {
+        return manual::print_help(None).map(|()| Command::Done);
+    }
     if let Some(subcommand) = words.first().and_then(|word| subcommands::find(word)) {
         return subcommand.read(words, &surroundings);
     }
@@ -77,11 +80,18 @@ fn job(
     subcommand: Option<&str>,
     surroundings: &Surroundings,
 ) -> Result<Option<Box<JobSpec>>, Failure> {
-    let line = CommandLine::parse(words, surroundings)?;
+    let mut line = CommandLine::parse(words, surroundings)?;
     if line.has(Key::Help) {
         manual::print_help(subcommand)?;
     } else if line.has(Key::Version) {
         manual::print_version()?;
+    } else if subcommand.is_some() && line.parts.is_empty() {
+        // A stand-in holds the options that belong to a program.
+        line.parts.push(Default::default());
+        line.parts[0].argv.push("stand-in".into());
+        let mut job = Box::new(rlaunch_spec::resolve(line, surroundings)?);
+        job.apps[0].argv.clear();
+        return Ok(Some(job));
     } else {
         return Ok(Some(Box::new(rlaunch_spec::resolve(line, surroundings)?)));
     }

@@ -111,6 +111,11 @@ impl Subcommand {
                 Ok(super::job(words.split_off(1), Some(self.name), surroundings)?.map_or(Command::Done, command))
             }
             Reader::Clap(read) => {
+                // `kill -9 JOB` and `kill -KILL JOB` are what fingers type.
+                let signal = words.get(1).and_then(|word| word.to_str()?.strip_prefix('-')?.parse::<Signal>().ok());
+                if let Some(signal) = signal.filter(|_| self.name == "kill") {
+                    words[1] = format!("--signal={signal}").into();
+                }
                 match self.definition().bin_name(format!("rlaunch {}", self.name)).try_get_matches_from(words) {
                     Ok(matches) => read(&matches, surroundings),
                     Err(error) if error.use_stderr() => {

@@ -2,9 +2,10 @@
 
 mod verdict;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
-use rlaunch_core::network::{Candidates, Reach};
+use rlaunch_core::network::{self, Candidates, Reach};
 use rlaunch_core::wire::{self, FromAgent, Goal, Setup, ToAgent};
 use rlaunch_spec::JobSpec;
 use serde_json::{Value, json};
@@ -19,20 +20,24 @@ const EXAMINATION: Duration = Duration::from_secs(90);
 
 /// Checks the hosts of `spec`, prints the result, and gives 1 if there is a fault.
 pub fn run(spec: &JobSpec) -> Result<u8, Failure> {
-    let (setup, _) = launch::describe(spec, Goal::Examine)?;
-    let checkups = block_on(examine(spec, setup))?;
+    let (setup, uploads) = launch::describe(spec, Goal::Examine)?;
+    let checkups = block_on(examine(spec, setup, uploads))?;
     let verdict = verdict::judge(spec, &checkups);
     say::answer(if spec.json { format!("{:#}\n", as_json(spec, &verdict)) } else { as_text(spec, &verdict) })?;
     Ok((!verdict.faults.is_empty()).into())
 }
 
-async fn examine(spec: &JobSpec, setup: Setup) -> Vec<Checkup> {
+async fn examine(spec: &JobSpec, setup: Setup, uploads: Vec<PathBuf>) -> Vec<Checkup> {
     let mut links = Links::open(spec, ToAgent::Setup(Box::new(setup)));
     let mut checkups: Vec<Checkup> = spec.hosts.iter().map(|_| Checkup::default()).collect();
     let patience = wire::patience(spec.lifetime, false);
     let pick = |message| if let FromAgent::Inventory(inventory) = message { Some(inventory) } else { None };
     for (host, answer) in canvass(spec, &mut links, 0..spec.hosts.len(), patience, pick).await {
         checkups[host].inventory = answer.map_err(|fault| checkups[host].faults.push(fault)).ok();
+        if let (Some(inventory), Some(iface)) = (&mut checkups[host].inventory, &spec.iface) {
+            inventory.survey.addresses =
+                network::named(&inventory.survey, iface).map(|choice| choice.address).into_iter().collect();
+        }
     }
 
     let (surveyed, surveys): (Vec<usize>, Vec<_>) = checkups
@@ -47,6 +52,10 @@ async fn examine(spec: &JobSpec, setup: Setup) -> Vec<Checkup> {
     }
     // A host that could not be read may still have other faults to find.
     let reached: Vec<usize> = (0..spec.hosts.len()).filter(|&host| links.is_open(host)).collect();
+    // A node that gets too little says what it lacks.
+    let _ =
+        tokio::time::timeout(EXAMINATION, launch::upload(uploads, links.outboxes(reached.clone()).cloned().collect()))
+            .await;
     for &host in &reached {
         links.send([host], ToAgent::Examine(probes[host].clone().map(|(_, probe)| probe)));
     }

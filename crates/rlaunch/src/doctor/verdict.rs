@@ -1,6 +1,6 @@
 //! Judges what `doctor` has learnt of all hosts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indicatif::HumanBytes;
 use rlaunch_core::network::{self, Address};
@@ -41,20 +41,22 @@ pub fn judge<'a>(spec: &'a JobSpec, checkups: &'a [Checkup]) -> Verdict<'a> {
     let mut faults =
         group(hosts().flat_map(|(host, checkup)| own_faults(spec, checkup).into_iter().map(move |text| (host, text))));
 
-    for index in 0..spec.apps.len() {
-        let name = spec.apps[index].argv[0].display().to_string();
-        let digests = found()
-            .filter_map(|(host, it)| Some((host, it.programs.iter().find(|(known, _)| *known == name)?.1.clone())));
-        faults.extend(differing(digests, |own, usual| {
-            format!("{name} is not the same file as on the other hosts (SHA-256 {own}, not {usual}); copy or rebuild it, or pass --preload-binary")
-        }));
+    for name in found().flat_map(|(_, it)| &it.files).map(|(name, _)| name).collect::<BTreeSet<_>>() {
+        let files = |it: &Findings| {
+            it.files
+                .iter()
+                .filter(|(known, _)| known == name)
+                .map(|(_, file)| file.as_str())
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
+        faults.extend(differing(
+            found().map(|(host, it)| (host, files(it))).filter(|(_, files)| !files.is_empty()),
+            |own, usual| {
+                format!("{name} is {own}, but {usual} on the other hosts; install the same file in the same place")
+            },
+        ));
     }
-    let list = |mpi: &[(String, String)]| {
-        mpi.iter().map(|(name, digest)| format!("{name} {digest}")).collect::<Vec<_>>().join(", ")
-    };
-    faults.extend(differing(found().filter(|(_, it)| !it.mpi.is_empty()).map(|(host, it)| (host, list(&it.mpi))), |own, usual| {
-        format!("the MPI library is not the one on the other hosts ({own}, not {usual}); install the same one, or put it first in LD_LIBRARY_PATH")
-    }));
     faults.extend(differing(found().filter_map(|(host, it)| Some((host, it.driver.clone()?))), |own, usual| {
         format!("the NVIDIA driver is {own}, but {usual} on the other hosts; install one version everywhere")
     }));
@@ -71,7 +73,7 @@ pub fn judge<'a>(spec: &'a JobSpec, checkups: &'a [Checkup]) -> Verdict<'a> {
     faults.extend(differing(counts, |own, usual| {
         format!("{own} usable GPUs, but {usual} on the other hosts; check them with nvidia-smi, or give each host its GPUs as slots")
     }));
-    if let Some(capacities) = capacities.into_iter().collect::<Option<Vec<_>>>().filter(|_| !spec.apps.is_empty()) {
+    if let Some(capacities) = capacities.into_iter().collect::<Option<Vec<_>>>() {
         faults.extend(place(spec, &capacities).err().map(|error| (Vec::new(), error.to_string())));
     }
     Verdict { checkups, summaries: group(hosts().map(|(host, checkup)| (host, summary(checkup)))), faults }
@@ -131,7 +133,9 @@ fn summary(checkup: &Checkup) -> [String; 7] {
         findings.filter(|it| it.contexts > 0).map(|_| "works".into()),
         checkup.network.as_ref().map(|it| format!("{} {}", it.interface, it.net.trunc())),
         findings.map(|it| it.locked_memory.map_or("unlimited".into(), |limit| HumanBytes(limit).to_string())),
-        findings.and_then(|it| it.mpi.first()).map(|(name, _)| name.clone()),
+        findings
+            .and_then(|it| it.files.iter().find(|(name, _)| name.starts_with("libmpi")))
+            .map(|(name, _)| name.clone()),
     ]
     .map(Option::unwrap_or_default)
 }

@@ -60,7 +60,7 @@ impl Book {
             known => known,
         };
         match contact.map_err(|error| error.to_string())?.filter(|contact| contact.ssh_options == ssh_options) {
-            None => Err(format!("no daemon is known there; {START}")),
+            None => Err(format!("no daemon has been reached there; {START}")),
             Some(contact) if !current(&contact) => Err(format!("its daemon is another build of rlaunch; {START}")),
             Some(contact) => Ok(dial(self.key.clone(), contact, patience)),
         }

@@ -41,10 +41,12 @@ pub async fn drive(spec: &JobSpec, setup: Setup, uploads: Vec<PathBuf>) -> Resul
         inquiry: None,
         last_kill: None,
         suspended: false,
-        input: Input::default(),
+        input: Input::new(spec.lifetime.max_restarts > 0),
         uploads,
         uploading: JoinSet::new(),
-        reader: Reader::Patient,
+        ended_by: None,
+        cut_short: None,
+        hinted: false,
         flushing: false,
         announced: Vec::new(),
     };
@@ -56,19 +58,7 @@ pub async fn drive(spec: &JobSpec, setup: Setup, uploads: Vec<PathBuf>) -> Resul
         driver.output.say(say, text);
         driver.flush().await;
     }
-    let cut_short = if let Reader::Abandoned(signal) = driver.reader { signal.status() } else { 0 };
-    Ok(Some(driver.job.outcome().status()).filter(|&status| status != 0).unwrap_or(cut_short))
-}
-
-/// How long to wait for whoever reads the output.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Reader {
-    /// For ever, so that nothing is lost.
-    Patient,
-    /// The user has sent this signal, so only while the reader gets on. Holds the write last seen waiting.
-    Watched(Signal, Option<u64>),
-    /// No longer.
-    Abandoned(Signal),
+    Ok(Some(driver.job.outcome().status()).filter(|&status| status != 0).or(driver.cut_short).unwrap_or(0))
 }
 
 struct Driver<'a> {
@@ -82,7 +72,12 @@ struct Driver<'a> {
     input: Input,
     uploads: Vec<PathBuf>,
     uploading: JoinSet<Event>,
-    reader: Reader,
+    /// The user's signal to end. Until there is one, the reader of the output is waited for, so that nothing is lost.
+    ended_by: Option<Signal>,
+    /// That signal's status, once output has been dropped for it.
+    cut_short: Option<u8>,
+    /// Whether the user has been told how to cut the grace short.
+    hinted: bool,
     flushing: bool,
     desk: Desk,
     inquiry: Option<Inquiry>,
@@ -125,15 +120,13 @@ impl Driver<'_> {
     async fn flush(&mut self) {
         self.output.flush();
         self.flushing = true;
-        self.run_until(|driver| !driver.flushing || matches!(driver.reader, Reader::Abandoned(_))).await;
+        self.run_until(|driver| !driver.flushing).await;
     }
 
     fn hear(&mut self, event: Event) {
         match event {
             Event::Message(host, FromAgent::Output { rank, stream, data }) => {
-                if !matches!(self.reader, Reader::Abandoned(_)) {
-                    self.output.write(host, rank, stream, data);
-                }
+                self.output.write(host, rank, stream, data);
                 // On a slow link the answer to a heartbeat may be long behind the output.
                 self.tell(Event::Message(host, FromAgent::Heartbeat));
             }
@@ -190,9 +183,7 @@ impl Driver<'_> {
 
     fn pass_on(&mut self, signal: Signal) {
         self.suspended = matches!(signal, Signal::STOP | Signal::TSTP) || self.suspended && signal != Signal::CONT;
-        if signal.ends_job() && self.reader == Reader::Patient {
-            self.reader = Reader::Watched(signal, self.output.blocked_in());
-        }
+        self.ended_by = self.ended_by.or(signal.ends_job().then_some(signal));
         self.tell(Event::Signal(signal));
     }
 
@@ -208,18 +199,23 @@ impl Driver<'_> {
     }
 
     fn glance(&mut self) {
-        if let Reader::Watched(signal, earlier) = self.reader {
-            let blocked = self.output.blocked_in();
-            self.reader = Reader::Watched(signal, blocked);
-            if blocked.is_some() && blocked == earlier {
-                self.reader = Reader::Abandoned(signal);
-                self.links.send(0..self.spec.hosts.len(), ToAgent::Credit(u32::MAX));
-            }
+        if let Some(signal) = self.ended_by.filter(|_| self.output.abandon_if_stalled()) {
+            self.cut_short = Some(signal.status());
+        }
+        if self.spec.verbosity < 0 || !std::io::stderr().is_terminal() {
+            return;
+        }
+        if self.ended_by == Some(Signal::INT)
+            && !self.job.running_on().is_empty()
+            && !std::mem::replace(&mut self.hinted, true)
+        {
+            self.output.say(say::note, "waiting for the ranks to end; Ctrl-C again kills them".into());
         }
         let late = self.job.holding_up();
-        let watched =
-            self.spec.verbosity >= 0 && std::io::stderr().is_terminal() && !rlaunch_transport::terminal_in_use();
-        if watched && !late.is_empty() && late != self.announced {
+        if rlaunch_transport::terminal_in_use() {
+            // Hosts that wait for the user's answer are not late.
+            self.announced = late;
+        } else if !late.is_empty() && late != self.announced {
             let names: Vec<&str> = late.iter().map(|&host| self.spec.hosts[host].name.as_str()).collect();
             self.output.say(say::note, format!("waiting for {}", fold_hosts(&names)));
             self.announced = late;
@@ -277,11 +273,12 @@ impl Driver<'_> {
 
     fn start_input(&mut self) {
         let placement = self.job.placement();
-        self.input.start(match self.spec.stdin {
+        let started = self.input.start(match self.spec.stdin {
             Stdin::Rank(rank) => vec![placement.host_of_node[placement.layout.node_of_rank[rank as usize] as usize]],
             Stdin::All => placement.host_of_node.clone(),
             Stdin::None => Vec::new(),
         });
+        started.unwrap_or_else(|reason| self.job.handle(Instant::now(), Event::Abandon(Cause::Launcher(reason))));
     }
 
     /// What there is to say about `outcome`, and how.

@@ -14,6 +14,9 @@ const CHUNK: usize = 64 << 10;
 /// How many chunks may be on their way to one node.
 const WINDOW: u32 = 16;
 
+/// How much input is kept for a restart.
+const KEPT: usize = 64 << 20;
+
 /// Standard input and the hosts that read it.
 #[derive(Debug, Default)]
 pub struct Input {
@@ -23,17 +26,35 @@ pub struct Input {
     readers: BTreeMap<usize, u32>,
     /// How many of them have a full window.
     full: usize,
+    /// All that has been read, if a restart may need it and it is not too much.
+    history: Option<Vec<Bytes>>,
+    /// How many bytes have been read, and how many chunks of the history this attempt has had.
+    length: usize,
+    replayed: usize,
 }
 
 impl Input {
-    /// Begins an attempt in which `hosts` read the rest of the input.
-    pub fn start(&mut self, hosts: impl IntoIterator<Item = usize>) {
+    /// Input that every attempt gets from its start, if the job `may_restart`.
+    pub fn new(may_restart: bool) -> Self {
+        Self { history: may_restart.then(Vec::new), ..Self::default() }
+    }
+
+    /// Begins an attempt in which `hosts` read the input.
+    pub fn start(&mut self, hosts: impl IntoIterator<Item = usize>) -> Result<(), String> {
+        if self.length > 0 && self.history.is_none() {
+            return Err(format!(
+                "cannot restart a job that has had more than {} MiB of standard input; have the ranks open the file",
+                KEPT >> 20
+            ));
+        }
+        self.replayed = 0;
         (self.readers, self.full) = (hosts.into_iter().map(|host| (host, 0)).collect(), 0);
         if self.chunks.is_none() && !self.readers.is_empty() {
             let (sender, receiver) = mpsc::channel(1);
             self.chunks = Some(receiver);
             std::thread::spawn(move || read(&sender));
         }
+        Ok(())
     }
 
     /// The next chunk, which is empty at the end, and the hosts to send it to. Cancel safe.
@@ -41,7 +62,17 @@ impl Input {
         let Some(chunks) = self.chunks.as_mut().filter(|_| self.full == 0 && !self.readers.is_empty()) else {
             return std::future::pending().await;
         };
-        let chunk = chunks.recv().await.transpose()?.unwrap_or_default();
+        let chunk = match self.history.as_ref().and_then(|history| history.get(self.replayed)) {
+            Some(chunk) => chunk.clone(),
+            None => {
+                let chunk = chunks.recv().await.transpose()?.unwrap_or_default();
+                self.length = self.length.saturating_add(chunk.len());
+                self.history.take_if(|_| self.length > KEPT);
+                self.history.iter_mut().for_each(|history| history.push(chunk.clone()));
+                chunk
+            }
+        };
+        self.replayed += 1;
         let hosts = self.readers.keys().copied().collect();
         if chunk.is_empty() {
             self.readers.clear();

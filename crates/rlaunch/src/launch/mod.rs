@@ -4,6 +4,7 @@ mod drive;
 mod input;
 mod inquiry;
 mod output;
+mod preloads;
 mod recorded;
 mod setup;
 mod signals;
@@ -20,6 +21,7 @@ use crate::exit::Failure;
 use crate::hosts::block_on;
 use crate::plan;
 pub use setup::describe;
+pub use upload::upload;
 
 /// Runs the job to its end, and gives the status to exit with.
 pub fn run(spec: &JobSpec) -> Result<u8, Failure> {

@@ -1,15 +1,14 @@
 //! Describes a job for its agents, from its spec and the launcher's own process.
 
-use std::ffi::OsStr;
 use std::fs;
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use rlaunch_core::env;
-use rlaunch_core::wire::{Goal, Preload, Program, Setup};
-use rlaunch_spec::JobSpec;
+use rlaunch_core::wire::{Goal, Program, Setup};
+use rlaunch_spec::{App, JobSpec};
 use rustix::fs::Mode;
 
 use crate::exit::{Failure, HOST, USAGE};
@@ -25,15 +24,14 @@ pub fn describe(spec: &JobSpec, goal: Goal) -> Result<(Setup, Vec<PathBuf>), Fai
     drop_absorbed_masks(spec);
     let here = working_folder()?;
     let absolute = |path: &PathBuf| here.join(path).into_os_string();
-    let folder = |wdir: &Option<PathBuf>| wdir.as_ref().map_or_else(|| here.clone().into(), absolute);
-    let programs = spec.apps.iter().map(|app| Program {
+    let program = |app: &App| Program {
         argv: app.argv.clone(),
         variables: app.env.clone(),
-        folder: folder(&app.wdir),
-    });
-    let only_a_folder = || Program { argv: Vec::new(), variables: Vec::new(), folder: folder(&spec.wdir) };
-    let (preloads, uploads) =
-        if goal == Goal::Plan { Default::default() } else { preloads(spec, &here)?.into_iter().unzip() };
+        folder: app.wdir.as_ref().map_or_else(|| here.clone().into(), absolute),
+    };
+    let mut programs: Vec<Program> = spec.apps.iter().map(program).collect();
+    let preloads = if goal == Goal::Plan { Vec::new() } else { super::preloads::list(spec, &mut programs, &here)? };
+    let (preloads, uploads) = preloads.into_iter().unzip();
     let topology = spec.topology.as_deref().map(rlaunch_probe::load).transpose();
     let umask = rustix::process::umask(Mode::empty());
     rustix::process::umask(umask);
@@ -41,7 +39,7 @@ pub fn describe(spec: &JobSpec, goal: Goal) -> Result<(Setup, Vec<PathBuf>), Fai
     let setup = Setup {
         job: format!("{job:08x}"),
         launcher: rustix::system::uname().nodename().to_string_lossy().into_owned(),
-        programs: programs.chain(spec.apps.is_empty().then(only_a_folder)).collect(),
+        programs,
         environment: env::carried(std::env::vars_os(), spec.clean_env),
         clean_env: spec.clean_env,
         prefix: spec.prefix.as_ref().map(absolute),
@@ -92,39 +90,4 @@ fn working_folder() -> Result<PathBuf, Failure> {
 
 fn terminal(stream: impl AsFd) -> Option<(u16, u16)> {
     rustix::termios::tcgetwinsize(stream).ok().map(|size| (size.ws_row, size.ws_col))
-}
-
-fn preloads(spec: &JobSpec, here: &Path) -> Result<Vec<(Preload, PathBuf)>, Failure> {
-    let mut preloads = Vec::new();
-    let environment = if spec.preload_binary { std::env::vars_os().collect() } else { env::Environment::new() };
-    for (index, app) in (0..).zip(&spec.apps).filter(|_| spec.preload_binary) {
-        let file = rlaunch_agent::program::find(&app.argv[0], here, &environment)
-            .map_err(|fault| Failure::new(fault.kind.status(), format!("--preload-binary: {}", fault.text)))?;
-        let name = file.file_name().unwrap_or_default().into();
-        preloads.push((Preload { program: Some(index), name, mode: 0o700 }, file));
-    }
-    // A path below the working folder keeps its place there; any other file goes in the folder itself.
-    let below = |path: &Path| path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-    let name = |path: &Path| match path.strip_prefix(here).unwrap_or(path) {
-        relative if below(relative) => relative.to_owned(),
-        _ => path.file_name().unwrap_or(OsStr::new(".")).into(),
-    };
-    let mut pending: Vec<(PathBuf, PathBuf)> =
-        spec.preload_files.iter().map(|path| (path.clone(), name(path))).collect();
-    while let Some((file, name)) = pending.pop() {
-        let failure = |error: io::Error| Failure::new(USAGE, format!("--preload-files: {}: {error}", file.display()));
-        let found = fs::metadata(&file).map_err(failure)?;
-        if found.is_dir() {
-            for entry in fs::read_dir(&file).map_err(failure)? {
-                let entry = entry.map_err(failure)?;
-                pending.push((entry.path(), name.join(entry.file_name())));
-            }
-        } else if found.is_file() {
-            fs::File::open(&file).map_err(failure)?;
-            preloads.push((Preload { program: None, name: name.into(), mode: found.mode() & 0o777 }, file));
-        } else {
-            return Err(failure(io::Error::other("not a file or a folder")));
-        }
-    }
-    Ok(preloads)
 }

@@ -31,27 +31,38 @@ impl Report<'_> {
     /// The report, unless there is nothing to say.
     pub fn text(&self) -> Option<String> {
         let outcome = self.outcome;
-        let mut lines = match &outcome.cause {
-            None => Vec::new(),
-            Some(Cause::Signal(Signal::PIPE)) => return None,
-            Some(Cause::Signal(Signal::INT)) => vec!["interrupted".into()],
-            Some(Cause::Signal(signal)) => vec![format!("ended by {signal}")],
-            Some(Cause::Placement(error)) => vec![error.to_string()],
-            Some(Cause::Launcher(reason)) => vec![reason.clone()],
-            Some(Cause::Faults) => self.faults(&outcome.faults).collect(),
-            Some(Cause::Timeout { waited_for }) => vec![self.timeout(waited_for)],
-            Some(Cause::Rank { rank, death }) => self.failure(*rank, death),
-        };
+        if outcome.cause == Some(Cause::Signal(Signal::PIPE)) {
+            return None;
+        }
+        let mut lines: Vec<String> = outcome.cause.iter().flat_map(|cause| self.cause(cause)).collect();
         if !outcome.waiting.is_empty() && !matches!(outcome.cause, Some(Cause::Rank { .. })) {
             let (waiting, awaited) = (self.ranks_on_hosts(&outcome.waiting), self.ranks_on_hosts(&outcome.waited_for));
             lines.push(format!("{waiting} waited in MPI's start-up or shut-down for {awaited}"));
         }
+        if matches!(outcome.cause, Some(Cause::Timeout { .. })) && self.placement.layout.hosts.len() > 1 {
+            lines.push(
+                "next: if the job hung, `rlaunch doctor` with the same hosts tests the network between them".into(),
+            );
+        }
+        lines.extend(outcome.later_causes.iter().flat_map(|cause| self.cause(cause)));
         lines.extend(self.aftermath());
         lines.extend(self.faults(&outcome.later_faults));
         let killed = self.processes(&outcome.killed).map(|(hosts, names)| format!("had to kill {names} on {hosts}"));
         let stuck = self.processes(&outcome.stuck).map(|(hosts, names)| format!("could not kill {names} on {hosts}"));
         lines.extend(killed.chain(stuck));
         (!lines.is_empty()).then(|| lines.join("\n  "))
+    }
+
+    fn cause(&self, cause: &Cause) -> Vec<String> {
+        match cause {
+            Cause::Signal(Signal::INT) => vec!["interrupted".into()],
+            Cause::Signal(signal) => vec![format!("ended by {signal}")],
+            Cause::Placement(error) => vec![error.to_string()],
+            Cause::Launcher(reason) => vec![reason.clone()],
+            Cause::Faults => self.faults(&self.outcome.faults).collect(),
+            Cause::Timeout { waited_for } => vec![self.timeout(waited_for)],
+            Cause::Rank { rank, death } => self.failure(*rank, death),
+        }
     }
 
     fn name(&self, host: usize) -> &str {

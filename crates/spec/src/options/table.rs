@@ -158,7 +158,7 @@ pub static GROUPS: &[(&str, &[Opt])] = &[
         long(Key::MasterPort, "master-port", Word("PORT"), "MASTER_PORT [default: a free port]"),
     ]),
     ("Environment and files", &[
-        both(Key::Export, 'x', "export", Words("NAME[=VALUE]"), "Set a variable; the ranks get the launcher's own without this"),
+        both(Key::Export, 'x', "export", Words("NAME[=VALUE]"), "Set a variable, on top of the launcher's environment"),
         long(Key::Mca, "mca", Pair, "Set an Open MPI parameter"),
         long(Key::Prefix, "prefix", Path("DIR"), "The MPI installation to use on every node"),
         long(Key::CleanEnv, "clean-env", Nothing, "Pass on only the variables named with -x"),
@@ -187,7 +187,7 @@ pub static GROUPS: &[(&str, &[Opt])] = &[
     ]),
     ("Plans and settings", &[
         long(Key::DryRun, "dry-run", Nothing, "Print the plan and stop"),
-        long(Key::Json, "json", Nothing, "Print the plan as JSON"),
+        long(Key::Json, "json", Nothing, "Print JSON instead of a table"),
         long(Key::ReportBindings, "report-bindings", Nothing, "Print the plan and run"),
         long(Key::Topology, "topology", Path("FILE.xml"), "Take every node to be this machine, recorded by lstopo"),
         long(Key::Config, "config", Path("FILE"), "Read settings from this file too"),

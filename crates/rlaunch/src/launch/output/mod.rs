@@ -7,18 +7,20 @@ mod streams;
 
 use std::collections::HashMap;
 use std::io;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, mpsc};
+use std::os::unix::thread::JoinHandleExt;
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread::JoinHandle;
 
 use bytes::Bytes;
 use rlaunch_core::job::Cause;
 use rlaunch_core::signal::Signal;
 use rlaunch_core::wire::{self, Stream};
+use tokio::signal::unix::SignalKind;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::say::Voice;
 pub use files::Files;
-use streams::Streams;
+use streams::{Streams, Write};
 
 enum Item {
     Output { host: usize, rank: u32, stream: Stream, data: Bytes },
@@ -42,8 +44,10 @@ pub enum Progress {
 pub struct Output {
     items: mpsc::Sender<Item>,
     progress: UnboundedReceiver<Progress>,
-    /// Counts the starts and ends of writes to a pipe or terminal, so it stays odd while a reader stalls.
-    writes: Arc<AtomicU64>,
+    thread: JoinHandle<()>,
+    /// The write that is under way to a pipe or terminal, and that which was at the last look.
+    writing: Arc<Mutex<Option<Write>>>,
+    seen: Option<Write>,
 }
 
 impl Output {
@@ -51,11 +55,15 @@ impl Output {
     pub fn start(label: bool, window: u32) -> Self {
         let (items, queue) = mpsc::channel();
         let (reports, progress) = unbounded_channel();
-        let writes = Arc::new(AtomicU64::new(0));
-        let mut writer =
-            Writer { streams: Streams::new(label, writes.clone()), files: None, window, owed: HashMap::new(), reports };
-        std::thread::spawn(move || writer.run(&queue));
-        Self { items, progress, writes }
+        let writing = Arc::<Mutex<_>>::default();
+        let mut writer = Writer {
+            streams: Streams::new(label, writing.clone()),
+            files: None,
+            window,
+            owed: HashMap::new(),
+            reports,
+        };
+        Self { items, progress, thread: std::thread::spawn(move || writer.run(&queue)), writing, seen: None }
     }
 
     /// Queues a rank's output.
@@ -83,9 +91,22 @@ impl Output {
         self.progress.recv().await.unwrap_or(Progress::Flushed)
     }
 
-    /// Names the write that waits for a reader, if one does.
-    pub fn blocked_in(&self) -> Option<u64> {
-        Some(self.writes.load(Ordering::Relaxed)).filter(|count| count % 2 == 1)
+    /// If the write that was waiting at the last call still is, drops all further output to that stream and says so.
+    #[allow(unsafe_code)]
+    pub fn abandon_if_stalled(&mut self) -> bool {
+        let now = self.writing.lock().map_or(None, |write| *write);
+        let Some((_, stream)) = std::mem::replace(&mut self.seen, now).filter(|&earlier| Some(earlier) == now) else {
+            return false;
+        };
+        let _ = std::fs::File::create("/dev/null").map(|null| match stream {
+            Stream::Out => rustix::stdio::dup2_stdout(null),
+            Stream::Err => rustix::stdio::dup2_stderr(null),
+        });
+        // A signal with a handler makes the write start again, on the new file.
+        let _handler = tokio::signal::unix::signal(SignalKind::window_change());
+        // SAFETY: the handle keeps the thread's id valid.
+        unsafe { libc::pthread_kill(self.thread.as_pthread_t(), libc::SIGWINCH) };
+        true
     }
 }
 

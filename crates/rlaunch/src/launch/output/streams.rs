@@ -1,9 +1,8 @@
 //! The launcher's standard output and standard error, with labels if they were asked for.
 
-use std::io::{self, Write};
+use std::io::{self, Write as _};
 use std::os::fd::BorrowedFd;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
 use rlaunch_core::wire::Stream;
 use rustix::event::{PollFd, PollFlags, poll};
@@ -29,8 +28,12 @@ pub struct Streams {
     /// For each stream, whether a reader can hold it up.
     has_reader: [bool; 2],
     widened: [bool; 2],
-    writes: Arc<AtomicU64>,
+    writes: u64,
+    writing: Arc<Mutex<Option<Write>>>,
 }
+
+/// The number of a write, and its stream.
+pub type Write = (u64, Stream);
 
 fn descriptor(stream: Stream) -> BorrowedFd<'static> {
     match stream {
@@ -40,7 +43,7 @@ fn descriptor(stream: Stream) -> BorrowedFd<'static> {
 }
 
 impl Streams {
-    pub fn new(label: bool, writes: Arc<AtomicU64>) -> Self {
+    pub fn new(label: bool, writing: Arc<Mutex<Option<Write>>>) -> Self {
         let both = [Stream::Out, Stream::Err].map(descriptor);
         let [out, err] = both.map(|fd| rustix::fs::fstat(fd).map(|it| (it.st_dev, it.st_ino)));
         let (merged, has_reader) = (out == err, both.map(|fd| !is_file(fd)));
@@ -53,7 +56,8 @@ impl Streams {
             broken: [false; 2],
             has_reader,
             widened: [false; 2],
-            writes,
+            writes: 0,
+            writing,
         }
     }
 
@@ -122,11 +126,12 @@ impl Streams {
         Ok(())
     }
 
-    fn watched<T>(&self, stream: Stream, write: impl FnOnce() -> T) -> T {
-        let step = self.has_reader[stream as usize].into();
-        self.writes.fetch_add(step, Ordering::Relaxed);
+    fn watched<T>(&mut self, stream: Stream, write: impl FnOnce() -> T) -> T {
+        self.writes += 1;
+        let publish = |state| drop(self.writing.lock().map(|mut writing| *writing = state));
+        publish(self.has_reader[stream as usize].then_some((self.writes, stream)));
         let result = write();
-        self.writes.fetch_add(step, Ordering::Relaxed);
+        publish(None);
         result
     }
 }
