@@ -43,9 +43,10 @@ impl Folders {
         Ok(())
     }
 
-    /// Removes them, and the files that were preloaded elsewhere.
+    /// Removes them, the files that were preloaded elsewhere, and what the ranks' libraries left in `/dev/shm`.
     pub fn remove(&self) {
         crate::preload::undo(&self.files);
+        crate::segments::remove_abandoned();
         for folder in [&self.files, &self.memory] {
             let _ = fs::remove_dir(folder).or_else(|_| fs::remove_dir_all(folder));
         }

@@ -22,6 +22,7 @@ mod preload;
 mod prepare;
 pub mod program;
 mod registry;
+mod segments;
 mod session;
 mod signals;
 pub mod slurm;

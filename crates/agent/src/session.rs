@@ -2,6 +2,7 @@
 
 use std::io;
 use std::rc::Rc;
+use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::future::OptionFuture;
@@ -28,6 +29,9 @@ use crate::signals::{Notice, Signals};
 use crate::survey::{self, Beacon};
 use crate::{daemon, examine, limits, preload};
 
+/// How long to wait for the setup, which brings the user's own time limits. The link may have been cut meanwhile.
+const SETUP_PATIENCE: Duration = Duration::from_secs(20);
+
 type Inbox = FramedRead<Box<dyn AsyncRead + Unpin>, Decoder<ToAgent>>;
 
 /// Serves one job over a link, until its ranks are gone and the launcher has no more use for this node.
@@ -39,7 +43,9 @@ pub async fn serve(
 ) -> io::Result<()> {
     limits::raise_open_files();
     let mut inbox = FramedRead::new(input, Decoder::default());
-    let setup = match inbox.next().await.transpose().map_err(io::Error::other)? {
+    let first = tokio::time::timeout(SETUP_PATIENCE, inbox.next()).await;
+    let first = first.map_err(|_| io::Error::other(format!("the launcher sent no job within {SETUP_PATIENCE:?}")))?;
+    let setup = match first.transpose().map_err(io::Error::other)? {
         Some(ToAgent::Setup(setup)) => setup,
         Some(ToAgent::Errand(errand)) => {
             outbox.send(run_errand(errand).await.map_or_else(FromAgent::Fault, FromAgent::Answer));

@@ -117,6 +117,8 @@ impl TerminalAccess {
     #[allow(unsafe_code)]
     pub(crate) fn apply(self, command: &mut Command) {
         let prepare = move || {
+            // Over a cut link, `ssh` would wait for its server long after the launcher has gone.
+            rustix::process::set_parent_process_death_signal(Some(Signal::TERM))?;
             if self == Self::None {
                 return rustix::process::setsid().map(drop).map_err(io::Error::from);
             }

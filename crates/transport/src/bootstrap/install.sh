@@ -39,7 +39,11 @@ _store() {
   _why="no room in $1"
   head -c "$_size" | { cat >"$_part" || { cat >/dev/null && false; }; } || return
   _why="the copy in $1 has the wrong SHA-256, or sha256sum is missing"
-  _intact "$_part" || return
+  if ! _intact "$_part"; then
+    # A short copy means that the launcher has gone, so no other folder is worth making.
+    [ "$(wc -c <"$_part")" -lt "$_size" ] && rm -f "$_part" && exit 1
+    return 1
+  fi
   # A sound entry is never replaced: over NFS that would pull the file from under the nodes that run it.
   _why="cannot write to $1"
   ln "$_part" "$1/$_build" || { _present "$1/$_build" && _intact "$1/$_build"; } || mv -f "$_part" "$1/$_build" || return
