@@ -27,10 +27,6 @@ impl Cluster {
         for name in &PROGRAMS[1..] {
             install(Mpi::named(name).compile(SOURCE).into(), program(name));
         }
-        // The kernel takes up to a second to mark a new link as running, and UCX passes over one that is not.
-        for host in HOSTS {
-            lab.root(host, "until grep -qx up /sys/class/net/eth0/operstate; do sleep 0.02; done").run().success();
-        }
         Self { lab }
     }
 

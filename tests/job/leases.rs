@@ -5,7 +5,9 @@ use crate::support::{Lab, Running, Signal};
 
 fn start(lab: &Lab, topology: &str, line: &str) -> Running {
     let report = "sh -c 'echo $(hostname):$CUDA_VISIBLE_DEVICES; [ $RANK != 0 ] || cat'";
-    lab.rlaunch(line).arg("--topology").arg(lab.topology(topology)).line(report).spawn()
+    // Copying it again would cut it short under a job that is reading it.
+    let copy = Some(lab.home().join(format!("{topology}.xml"))).filter(|copy| copy.exists());
+    lab.rlaunch(line).arg("--topology").arg(copy.unwrap_or_else(|| lab.topology(topology))).line(report).spawn()
 }
 
 /// Starts two jobs of two ranks together, and gives the GPUs that they took.

@@ -19,6 +19,11 @@ fn add_network(lab: &Lab, name: &str, prefix: &str, wired: bool) {
         let script = format!("{dead_end} ip addr add {prefix}{node}/24 dev {name} && ip link set {name} up");
         lab.root(&format!("n{node}"), &script).run().success();
     }
+    for node in lab.nodes() {
+        lab.root(&node, &format!("until grep -qx up /sys/class/net/{name}/operstate; do sleep 0.02; done"))
+            .run()
+            .success();
+    }
 }
 
 #[test]

@@ -25,7 +25,10 @@ int main(int argc, char **argv) {
     MPI_Open_port(MPI_INFO_NULL, port);
     result = MPI_Comm_accept(port, MPI_INFO_NULL, 0, world, &children);
   }
-  if (strcmp(argv[1], "connect") == 0) result = MPI_Comm_connect(port, MPI_INFO_NULL, 0, world, &children);
+  if (strcmp(argv[1], "connect") == 0) {
+    MPI_Open_port(MPI_INFO_NULL, port);
+    result = MPI_Comm_connect(port, MPI_INFO_NULL, 0, world, &children);
+  }
   if (strcmp(argv[1], "publish") == 0) result = MPI_Publish_name("service", MPI_INFO_NULL, port);
   if (strcmp(argv[1], "lookup") == 0) result = MPI_Lookup_name("service", MPI_INFO_NULL, port);
 

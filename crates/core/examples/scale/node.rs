@@ -71,7 +71,13 @@ impl<'a> Node<'a> {
             ToAgent::Prepare { probe, .. } => {
                 let reach = probe.map_or_else(Vec::new, |probe| vec![Reach::Reached; probe.addresses.len()]);
                 let plan = self.plan.clone();
-                vec![FromAgent::Prepared(Prepared { plan, free_gpus: RANKS, master_port: Some(29500), reach })]
+                vec![FromAgent::Prepared(Prepared {
+                    plan,
+                    found: Vec::new(),
+                    free_gpus: RANKS,
+                    master_port: Some(29500),
+                    reach,
+                })]
             }
             ToAgent::Start(_) => ranks.map(|rank| FromAgent::Joined { rank }).chain([self.fence()]).collect(),
             ToAgent::Gathered { last, data, .. } => {
