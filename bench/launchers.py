@@ -39,6 +39,7 @@ MPIS = {
     "mpich5": Launcher("Hydra 5", "hydra", f"{PEERS}/mpich5/bin/mpiexec"),
     "impi": Launcher("Intel MPI", "hydra", f"{PEERS}/impi/bin/mpiexec"),
 }
+LEFT_OUT: set[str] = set()
 
 
 def ours(cluster: Cluster) -> Launcher:
@@ -47,7 +48,7 @@ def ours(cluster: Cluster) -> Launcher:
 
 def installed(*names: str) -> list[Launcher]:
     """Those of the named peers, or of all, that this machine has."""
-    return [MPIS[name] for name in names or MPIS if Path(MPIS[name].path).exists()]
+    return [MPIS[name] for name in names or MPIS if name not in LEFT_OUT and Path(MPIS[name].path).exists()]
 
 
 def compile_for(mpi: str, source: Path, cluster: Cluster) -> str:

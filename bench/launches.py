@@ -21,7 +21,7 @@ def role_of(launcher: Launcher) -> Role:
 
 
 def limit_s(cluster: Cluster) -> float:
-    return 20 + len(cluster.nodes) / 2
+    return 5 + len(cluster.nodes) / 4
 
 
 def true_entry(cluster: Cluster, name: str, role: Role, launch: list[str], hosts: Sequence[str]) -> Entry:
@@ -104,7 +104,7 @@ def output(cluster: Cluster, repeats: int, labelled: bool, varied: bool = False)
     entries = []
     for each in [ours(cluster), *installed()]:
         label = {"rlaunch": ["--label"], "ompi": ["--tag-output"], "hydra": ["-l"]}[each.dialect] if labelled else []
-        run = Run([*each.across(cluster, 2), *label, "cat", text], limit_s=60)
+        run = Run([*each.across(cluster, 2), *label, "cat", text], limit_s=20)
         entries.append(Entry(each.title, role_of(each), run, is_complete))
     return race(cluster, entries, repeats)
 

@@ -41,14 +41,25 @@ use tokio::net::unix::pipe;
 use folders::Folders;
 use outbox::Outbox;
 
+/// What started an agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// sshd or the daemon.
+    Remote,
+    /// The launcher, whose environment and CPUs it has.
+    Launcher,
+    /// srun. All processes of the step get the signals that the agent does.
+    Step,
+}
+
 /// Serves one job over standard input and output, and gives the status to exit with.
 ///
 /// The process must not have started a thread.
-pub fn run() -> io::Result<u8> {
+pub fn run(origin: Origin) -> io::Result<u8> {
     let (input, output) = take_link()?;
     let mut output = std::fs::File::from(output);
     output.write_all(GREETING.as_bytes())?;
-    serve(false, || {
+    serve(origin, || {
         // sshd gives a pipe or a socket; both are read and written alike.
         rustix::io::ioctl_fionbio(&input, true)?;
         rustix::io::ioctl_fionbio(&output, true)?;
@@ -60,29 +71,20 @@ pub fn run() -> io::Result<u8> {
 }
 
 /// The same over a connection whose handshake is complete. No greeting is sent.
-pub fn run_secure(session: Session) -> io::Result<u8> {
-    serve_secure(session, false)
-}
-
-/// The same as a task of a Slurm step, all of whose processes get the signals that the agent does.
-pub fn run_in_step(session: Session) -> io::Result<u8> {
-    serve_secure(session, true)
-}
-
-fn serve_secure(session: Session, in_step: bool) -> io::Result<u8> {
-    serve(in_step, || {
+pub fn run_secure(session: Session, origin: Origin) -> io::Result<u8> {
+    serve(origin, || {
         let (reader, writer) = session.into_halves()?;
         Ok((Box::new(reader), Outbox::new(writer)))
     })
 }
 
-fn serve(in_step: bool, open: impl FnOnce() -> io::Result<(Box<dyn AsyncRead + Unpin>, Outbox)>) -> io::Result<u8> {
+fn serve(origin: Origin, open: impl FnOnce() -> io::Result<(Box<dyn AsyncRead + Unpin>, Outbox)>) -> io::Result<u8> {
     let folders = Folders::name()?;
     keeper::keep(&folders, || {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let served = tokio::task::LocalSet::new().block_on(&runtime, async {
             let (input, outbox) = open()?;
-            session::serve(input, outbox, &folders, in_step).await
+            session::serve(input, outbox, &folders, origin).await
         });
         // The process is about to exit.
         std::mem::forget(runtime);

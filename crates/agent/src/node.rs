@@ -77,8 +77,3 @@ fn cache() -> Option<PathBuf> {
     DirBuilder::new().recursive(true).mode(0o700).create(&folder).ok()?;
     Some(folder)
 }
-
-/// Whether this agent is the launcher's own child, which the launcher says with an argument.
-pub fn launcher_is_here() -> bool {
-    std::env::args_os().any(|argument| argument == "--local")
-}

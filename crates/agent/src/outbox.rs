@@ -1,7 +1,6 @@
 //! Queues frames for a link, so that nobody who sends ever waits for the peer.
 //!
-//! The queue has no limit of its own. The protocol bounds it: output and input run on credit, and uploads wait
-//! for [`Outbox::drained`].
+//! The queue has no limit of its own. The protocol bounds it: output, input and uploads run on credit.
 
 use std::io;
 

@@ -40,8 +40,8 @@ pub struct Channel {
 }
 
 impl Channel {
-    pub fn new(outbox: Outbox, window: u32) -> Self {
-        let (credit, local) = (Semaphore::new(window as usize), crate::node::launcher_is_here());
+    pub fn new(outbox: Outbox, window: u32, local: bool) -> Self {
+        let credit = Semaphore::new(window as usize);
         Self { outbox, credit, window, local, waiting: Cell::new(0), credited: Cell::new(false) }
     }
 

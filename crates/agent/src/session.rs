@@ -27,7 +27,7 @@ use crate::output::Channel;
 use crate::prepare::{Part, prepare};
 use crate::signals::{Notice, Signals};
 use crate::survey::{self, Beacon};
-use crate::{daemon, examine, limits, preload};
+use crate::{Origin, daemon, examine, limits, preload};
 
 /// How long to wait for the setup, which brings the user's own time limits. The link may have been cut meanwhile.
 const SETUP_PATIENCE: Duration = Duration::from_secs(20);
@@ -39,7 +39,7 @@ pub async fn serve(
     input: Box<dyn AsyncRead + Unpin>,
     outbox: Outbox,
     folders: &Folders,
-    in_step: bool,
+    origin: Origin,
 ) -> io::Result<()> {
     limits::raise_open_files();
     let mut inbox = FramedRead::new(input, Decoder::default());
@@ -48,14 +48,15 @@ pub async fn serve(
     let setup = match first.transpose().map_err(io::Error::other)? {
         Some(ToAgent::Setup(setup)) => setup,
         Some(ToAgent::Errand(errand)) => {
-            outbox.send(run_errand(errand).await.map_or_else(FromAgent::Fault, FromAgent::Answer));
+            outbox.send(run_errand(errand, origin).await.map_or_else(FromAgent::Fault, FromAgent::Answer));
             outbox.drained().await;
             return Ok(());
         }
         _ => return Ok(()),
     };
+    let in_step = origin == Origin::Step;
     let mut session = Session {
-        channel: Rc::new(Channel::new(outbox.clone(), setup.window)),
+        channel: Rc::new(Channel::new(outbox.clone(), setup.window, origin == Origin::Launcher)),
         setup: &setup,
         folders,
         outbox,
@@ -77,9 +78,9 @@ pub async fn serve(
     session.run(inbox).await
 }
 
-async fn run_errand(errand: Errand) -> Result<Answer, Fault> {
+async fn run_errand(errand: Errand, origin: Origin) -> Result<Answer, Fault> {
     let daemon = match errand {
-        Errand::StartDaemon { key, build, port } => daemon::start(&Key(key), &build, port).map(Some),
+        Errand::StartDaemon { key, build, port } => daemon::start(&Key(key), &build, port, origin).map(Some),
         Errand::FindDaemon => daemon::find(),
         Errand::StopDaemon => daemon::stop(),
         Errand::Ask(question) => return Ok(Answer::Jobs(desk::ask(&question).await)),
@@ -180,7 +181,8 @@ impl Session<'_> {
             ToAgent::Signal(signal) if self.in_step => self.signals.hold(signal),
             ToAgent::Credit(bytes) => self.channel.credit(bytes),
             ToAgent::File { index, last, data } => {
-                self.preloads.receive(self.setup, self.folders, index, &data, last)?
+                self.preloads.receive(self.setup, self.folders, index, &data, last)?;
+                self.outbox.send(FromAgent::FileTaken);
             }
             ToAgent::Layout(layout) if self.attempts == 0 => {
                 self.layout = layout;

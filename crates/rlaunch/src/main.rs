@@ -17,13 +17,16 @@ use std::process::ExitCode;
 
 use cli::Command;
 use exit::Failure;
+use rlaunch_agent::Origin;
 use rlaunch_transport::slurm;
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
     if arguments.get(1).is_some_and(|first| first == rlaunch_transport::AGENT_FLAG) {
+        let is_child = arguments.get(2).is_some_and(|second| second == rlaunch_transport::LOCAL_FLAG);
+        let origin = if is_child { Origin::Launcher } else { Origin::Remote };
         // The launcher quotes what an agent prints.
-        return rlaunch_agent::run().inspect_err(|error| eprintln!("{error}")).unwrap_or(1).into();
+        return rlaunch_agent::run(origin).inspect_err(|error| eprintln!("{error}")).unwrap_or(1).into();
     }
     if arguments.get(1).is_some_and(|first| first == rlaunch_agent::cuda::TRIAL_FLAG) {
         rlaunch_agent::cuda::run_trial();
@@ -42,7 +45,9 @@ fn step_agent(arguments: &[std::ffi::OsString]) -> u8 {
         let _ = std::env::current_exe().and_then(std::fs::remove_file);
     }
     match slurm::call_back(rlaunch_core::wire::GREETING) {
-        Ok(session) => rlaunch_agent::run_in_step(session).inspect_err(|error| eprintln!("{error}")).unwrap_or(1),
+        Ok(session) => {
+            rlaunch_agent::run_secure(session, Origin::Step).inspect_err(|error| eprintln!("{error}")).unwrap_or(1)
+        }
         Err(error) => {
             eprintln!("{error}");
             error.status()

@@ -75,7 +75,7 @@ pub(crate) fn stop() -> Result<Option<Daemon>, DaemonError> {
 }
 
 /// Sees that a daemon with this key, and of this build and port if it can, runs on this node.
-pub(crate) fn start(key: &Key, build: &str, port: Option<u16>) -> Result<Daemon, DaemonError> {
+pub(crate) fn start(key: &Key, build: &str, port: Option<u16>, origin: crate::Origin) -> Result<Daemon, DaemonError> {
     let folder = Folder::of_user()?;
     let (turn, log) = folder.open_log(&node_name())?;
     // Two names for one machine take turns. Not every file system can lock.
@@ -97,7 +97,7 @@ pub(crate) fn start(key: &Key, build: &str, port: Option<u16>) -> Result<Daemon,
     let mut command = Command::new("/proc/self/exe");
     command.arg0("rlaunch").args(["daemon", "run"]).args(port.map(|port| format!("--port={port}")));
     // Over SSH the environment is a fresh login's. A launcher's own has that moment's GPU mask, modules and CPUs.
-    if crate::node::launcher_is_here() {
+    if origin == crate::Origin::Launcher {
         rlaunch_probe::set_affinity(&(0..8192).collect())?;
         command.env_clear().envs(std::env::vars_os().filter(|(name, _)| OF_LOGIN.iter().any(|kept| name == kept)));
     }

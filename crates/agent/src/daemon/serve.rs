@@ -46,7 +46,7 @@ pub fn serve(build: &str, port: Option<u16>, announce: impl FnOnce(&Daemon)) -> 
                 drop(gate);
                 // Ctrl-C on a daemon in the foreground leaves its jobs alone.
                 let _ = rustix::process::setpgid(None, None);
-                return Ok(crate::run_secure(session)?);
+                return Ok(crate::run_secure(session, crate::Origin::Remote)?);
             }
             -1 => drop(writeln!(io::stderr(), "cannot start an agent: {}", io::Error::last_os_error())),
             _ => {}

@@ -26,6 +26,8 @@ pub enum FromAgent {
         #[serde(skip)]
         data: Bytes,
     },
+    /// One `File` message has been stored.
+    FileTaken,
     /// One `Input` has been passed on.
     InputTaken,
     /// No rank here reads input any more.

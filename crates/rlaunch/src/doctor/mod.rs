@@ -53,9 +53,7 @@ async fn examine(spec: &JobSpec, setup: Setup, uploads: Vec<PathBuf>) -> Vec<Che
     // A host that could not be read may still have other faults to find.
     let reached: Vec<usize> = (0..spec.hosts.len()).filter(|&host| links.is_open(host)).collect();
     // A node that gets too little says what it lacks.
-    let _ =
-        tokio::time::timeout(EXAMINATION, launch::upload(uploads, links.outboxes(reached.clone()).cloned().collect()))
-            .await;
+    let _ = tokio::time::timeout(EXAMINATION, launch::upload(uploads, links.recipients(reached.clone()))).await;
     for &host in &reached {
         links.send([host], ToAgent::Examine(probes[host].clone().map(|(_, probe)| probe)));
     }

@@ -6,7 +6,7 @@ pub mod daemons;
 mod links;
 
 pub use canvass::{canvass, errand};
-pub use links::Links;
+pub use links::{Links, Recipient};
 
 use crate::exit::{Failure, HOST};
 

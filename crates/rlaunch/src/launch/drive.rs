@@ -234,8 +234,7 @@ impl Driver<'_> {
         match action {
             Action::Send(hosts, message) => self.links.send(hosts, message),
             Action::Upload(hosts) => {
-                let outboxes = self.links.outboxes(hosts).cloned().collect();
-                self.uploading.spawn(upload::upload(self.uploads.clone(), outboxes));
+                self.uploading.spawn(upload::upload(self.uploads.clone(), self.links.recipients(hosts)));
             }
             Action::Close(host) => {
                 // An upload holds every link open.

@@ -19,7 +19,7 @@ pub(super) enum Said {
     Greeting,
     /// The cache lacks this build, and the node waits for the installer.
     Absent,
-    /// The node waits for the binary.
+    /// The node waits for the next piece of the binary.
     Send,
     Unfit(String),
     NoCache(String),

@@ -24,6 +24,16 @@ _prune() (
   find . -name '.part.*' -mtime +0 -exec rm -f {} +
 )
 
+# Asks for the binary piece by piece on descriptor 3, and prints it.
+_receive() {
+  _left=$_size
+  while [ "$_left" -gt 0 ]; do
+    _say send >&3
+    head -c "$((_left < _piece ? _left : _piece))" || return
+    _left=$((_left - _piece))
+  done
+}
+
 # Puts the build in the folder $1, or sets $_why.
 _store() {
   _why="$1 is not a folder of this user's own"
@@ -35,9 +45,8 @@ _store() {
   chmod 700 "$_part" && [ -x "$_part" ] || return
   # Making a file refreshes NFS's view of the folder, so another node's copy may show only now.
   _present "$1/$_build" && _intact "$1/$_build" && return
-  _say send
   _why="no room in $1"
-  head -c "$_size" | { cat >"$_part" || { cat >/dev/null && false; }; } || return
+  { _receive | { cat >"$_part" || { cat >/dev/null && false; }; }; } 3>&1 || return
   _why="the copy in $1 has the wrong SHA-256, or sha256sum is missing"
   if ! _intact "$_part"; then
     # A short copy means that the launcher has gone, so no other folder is worth making.

@@ -33,8 +33,9 @@ const CACHES: &str = concat!(
 
 /// More copies than this would only share the same wire.
 const COPIES_AT_ONCE: usize = 16;
-/// Each piece of a copy has the whole timeout to itself.
-const PIECE: usize = 128 * 1024;
+/// How much of a copy is on its way at once. sshd's buffers grow at a cost that is quadratic in what waits in them.
+/// Each piece has the whole timeout to itself.
+const PIECE: usize = 512 << 10;
 
 /// How far a node's cache is believed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -152,6 +153,8 @@ impl Bootstrap {
         let package =
             self.package.get_or_try_init(|| Package::load(self.greeting)).await.map_err(ConnectError::from)?;
         within(self.patience, stalled, dialogue.send(package.installer.as_bytes())).await?;
+        // A node whose copy fails asks for another, for its next folder.
+        let (mut pieces, mut copy) = (package.binary.chunks(PIECE).enumerate().cycle(), None);
         loop {
             match within(self.patience, stalled, dialogue.hear()).await? {
                 Said::Greeting => return Ok(()),
@@ -159,13 +162,14 @@ impl Bootstrap {
                 Said::Unfit(reason) => return Err(ConnectError::Unfit(reason).into()),
                 Said::NoCache(reason) => return Err(ConnectError::NoCache(reason).into()),
                 Said::Send => {
-                    tracing::debug!("copying {} bytes of rlaunch to a node", package.binary.len());
-                    let mut copy = self.progress.begin(package.binary.len());
-                    let _turn = self.copies.acquire().await;
-                    for piece in package.binary.chunks(PIECE) {
-                        within(self.patience, stalled, dialogue.send(piece)).await?;
-                        copy.advance(piece.len());
+                    let (number, piece) = pieces.next().unwrap_or_default();
+                    if number == 0 {
+                        tracing::debug!("copying {} bytes of rlaunch to a node", package.binary.len());
+                        drop(copy.take());
+                        copy = Some((self.progress.begin(package.binary.len()), self.copies.acquire().await));
                     }
+                    within(self.patience, stalled, dialogue.send(piece)).await?;
+                    copy.iter_mut().for_each(|(share, _turn)| share.advance(piece.len()));
                 }
             }
         }
@@ -207,6 +211,7 @@ impl Package {
             ("loader", &IDENTITY.loader),
             ("machine", &system.machine().to_string_lossy()),
             ("size", &binary.len().to_string()),
+            ("piece", &PIECE.to_string()),
             ("hash", &HEXLOWER.encode(ring::digest::digest(&ring::digest::SHA256, &binary).as_ref())),
             ("greeting", greeting.trim_end()),
             ("origin", &origin.to_string_lossy()),

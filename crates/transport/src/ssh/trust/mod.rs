@@ -9,7 +9,7 @@ use std::fs::{DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
 use russh::keys::{PublicKey, PublicKeyOrCertificate};
@@ -105,6 +105,9 @@ impl Trust {
                 let stranger = Stranger { name, key, file, hash_name: profile.hash_known_hosts };
                 match strictness {
                     _ if self.has_accepted(&stranger) => Ok(Admission::Full),
+                    Strictness::AcceptNew if self.accepted().contains_key(&stranger.name) => {
+                        Err(ConnectError::ChangedHostKey { file: stranger.file.unwrap_or_default() }.into())
+                    }
                     Strictness::AcceptNew | Strictness::No => {
                         self.accept(&stranger);
                         Ok(Admission::Full)
@@ -139,17 +142,19 @@ impl Trust {
         }
     }
 
+    fn accepted(&self) -> MutexGuard<'_, HashMap<String, Vec<PublicKey>>> {
+        self.accepted.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn has_accepted(&self, stranger: &Stranger) -> bool {
-        let accepted = self.accepted.lock().unwrap_or_else(PoisonError::into_inner);
-        accepted.get(&stranger.name).is_some_and(|keys| keys.contains(&stranger.key))
+        self.accepted().get(&stranger.name).is_some_and(|keys| keys.contains(&stranger.key))
     }
 
     fn accept(&self, stranger: &Stranger) {
         if self.has_accepted(stranger) {
             return;
         }
-        let mut accepted = self.accepted.lock().unwrap_or_else(PoisonError::into_inner);
-        accepted.entry(stranger.name.clone()).or_default().push(stranger.key.clone());
+        self.accepted().entry(stranger.name.clone()).or_default().push(stranger.key.clone());
         if let Some(file) = &stranger.file
             && let Err(error) = append(file, stranger)
         {
