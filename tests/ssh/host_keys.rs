@@ -126,6 +126,21 @@ fn strict_host_key_checking_is_followed() {
 }
 
 #[test]
+fn accept_new_takes_only_one_key_for_a_name() {
+    let (bench, other) = (Bench::new(&[]), Bench::new(&[]));
+    other.write("authorized_keys", &bench.read("user_key.pub"));
+    bench.write("known_hosts", "");
+    bench
+        .sandbox
+        .write("hosts", &format!("a slots=1 port={}\nb slots=1 port={}\n", bench.sshd.port(), other.sshd.port()));
+    let settings = bench.sshd.options_with(&["StrictHostKeyChecking=accept-new", "HostKeyAlias=cluster"]);
+    let launch =
+        bench.sandbox.command("rlaunch --transport ssh --no-bind -f hosts").args(settings).args(["echo", "ok"]);
+    assert_refused(&launch.run(), "has changed");
+    assert_eq!(bench.read("known_hosts").lines().count(), 1);
+}
+
+#[test]
 fn unknown_hosts_share_one_question() {
     let bench = Bench::new(&["ListenAddress 127.0.0.2", "ListenAddress 127.0.0.3"]);
     let fingerprint = bench.keygen("-l -f host_key.pub").stdout.split(' ').nth(1).unwrap().to_owned();

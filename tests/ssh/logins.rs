@@ -17,7 +17,9 @@ fn agent_with(bench: &Bench, key: &str) -> Running {
 #[test]
 fn key_files_of_every_kind_log_in() {
     let bench = Bench::new(&[]);
-    for (name, kind) in [("ecdsa", "-t ecdsa"), ("rsa", "-t rsa -b 2048"), ("pem", "-t rsa -b 2048 -m PEM")] {
+    // RSA keys of an unusual size are signed with by another library.
+    let rsa = [("rsa", "-t rsa -b 3072"), ("odd", "-t rsa -b 2100"), ("pem", "-t rsa -b 2048 -m PEM")];
+    for (name, kind) in [("ecdsa", "-t ecdsa")].into_iter().chain(rsa) {
         bench.keygen(&format!("{kind} -N '' -f {name}"));
         bench.write("authorized_keys", &bench.read(&format!("{name}.pub")));
         let (wrong, right) = (bench.setting("IdentityFile", "user_key"), bench.setting("IdentityFile", name));

@@ -57,6 +57,8 @@ pub enum Origin {
 /// The process must not have started a thread.
 pub fn run(origin: Origin) -> io::Result<u8> {
     let (input, output) = take_link()?;
+    // A wider pipe to sshd spares both much waking. A socket refuses.
+    let _ = rustix::pipe::fcntl_setpipe_size(&output, output::WIDE_PIPE);
     let mut output = std::fs::File::from(output);
     output.write_all(GREETING.as_bytes())?;
     serve(origin, || {

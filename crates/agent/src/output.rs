@@ -20,7 +20,7 @@ use crate::outbox::Outbox;
 
 /// What a pipe holds, and what it is made to hold once a rank has filled it.
 const PIPE: usize = 64 << 10;
-const WIDE_PIPE: usize = 256 << 10;
+pub const WIDE_PIPE: usize = 256 << 10;
 
 /// How much of the end of standard error is kept for the failure report.
 const TAIL: usize = 4096;

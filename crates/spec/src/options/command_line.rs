@@ -217,6 +217,12 @@ impl<'a> Flag<'a> {
             Meaning::Same(key) => vec![(key, next("a value")?)],
             Meaning::Torch(key) => vec![(Key::Torch, "true".into()), (key, next("a value")?)],
             Meaning::Fixed(key, value) => vec![(key, value.into())],
+            Meaning::Level(key, levels, advice) => match next("a value")? {
+                value if levels.iter().any(|known| value == *known) => {
+                    vec![(key, (value != levels[0]).to_string().into())]
+                }
+                value => return Err(Problem::Unsupported(format!("{spelling} {}", value.display()).into(), advice)),
+            },
             Meaning::Variable(key, prefix) => {
                 let mut setting = OsString::from(prefix);
                 setting.push(next("a name and a value")?);

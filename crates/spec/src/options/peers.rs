@@ -14,6 +14,8 @@ pub(super) enum Meaning {
     Torch(Key),
     /// One of ours with a fixed value.
     Fixed(Key, &'static str),
+    /// A switch of ours, which the first listed value turns off and the others on. The rest are refused with the advice.
+    Level(Key, &'static [&'static str], &'static str),
     /// `NAME VALUE`, which sets the variable whose name is this prefix and `NAME`.
     Variable(Key, &'static str),
     /// `A,B`, which names variables to pass on.
@@ -30,7 +32,7 @@ pub(super) enum Meaning {
     Refused(&'static str),
 }
 
-use Meaning::{Fixed, Idle, IdleIf, Refused, Same, SshArguments, SshCommand, Torch, Variable, Variables};
+use Meaning::{Fixed, Idle, IdleIf, Level, Refused, Same, SshArguments, SshCommand, Torch, Variable, Variables};
 
 /// The meaning of the option `name`, given without its dashes.
 pub(super) fn find(name: &str) -> Option<Meaning> {
@@ -91,7 +93,8 @@ static PEERS: &[(&[&str], Meaning)] = &[
     // Input and output.
     (&["tag-output", "prepend-rank"], Same(Key::Label)),
     (&["output-filename", "output-directory", "log-dir"], Same(Key::OutputDir)),
-    (&["output", "o", "outfile-pattern", "errfile-pattern", "prepend-pattern", "tee"], Refused("use --label to mark each line with its rank, and --output-dir for files")),
+    (&["output", "o", "outfile-pattern", "errfile-pattern", "prepend-pattern"], Refused("use --label to mark each line with its rank, and --output-dir for files")),
+    (&["tee"], Level(Key::Label, &["0", "1", "2", "3"], "use --label, which marks the lines of every rank")),
     (&["redirects", "r"], IdleIf(&["0"], "use --output-dir")),
     (&["local-ranks-filter"], Refused("use --label and filter the lines, or --output-dir")),
     (&["input", "i"], Refused("use --stdin")),

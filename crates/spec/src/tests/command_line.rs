@@ -90,6 +90,8 @@ fn other_launchers_spellings_mean_the_same() {
             "--ssh-option Port=23 --ssh-option 'IdentityFile=my key' --ssh-option BatchMode=yes",
         ),
         ("--tag-output -wd w -launcher ssh", "-l --wdir w"),
+        ("--tee 3", "-l"),
+        ("-l --tee=0", "--label=false"),
         ("-l --label=false -v -q", "-q"),
         ("--standalone --nnodes=1 --nproc_per_node=4", "--torch --per-node 4 --oversubscribe"),
         (

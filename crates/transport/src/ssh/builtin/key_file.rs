@@ -1,11 +1,11 @@
 //! An `IdentityFile` and the files beside it. A passphrase is asked for once, however many hosts need the key.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use russh::keys::{self, Certificate, PrivateKey, PublicKey};
 use tokio::sync::OnceCell;
 
+use super::keyring::Holder;
 use crate::terminal;
 
 const PASSPHRASE_TRIES: usize = 3;
@@ -16,7 +16,7 @@ pub(super) struct KeyFile {
     pub public: Option<PublicKey>,
     pub certificate: Option<Certificate>,
     /// Unset while it waits for a passphrase. Empty if only an agent or the system's client can sign with it.
-    private: OnceCell<Option<Arc<PrivateKey>>>,
+    private: OnceCell<Option<Holder>>,
 }
 
 impl KeyFile {
@@ -31,7 +31,7 @@ impl KeyFile {
             .or_else(|| Some(PrivateKey::from_openssh(text.as_ref()?).ok()?.public_key().clone()))
             .or_else(|| keys::load_public_key(beside(".pub")).ok());
         let in_software = public.as_ref().is_some_and(|public| !public.algorithm().as_str().starts_with("sk-"));
-        let private = private.filter(|_| in_software).map(Arc::new);
+        let private = private.filter(|_| in_software).map(Holder::from);
         Self {
             path: path.to_owned(),
             certificate: public.as_ref().and_then(|_| keys::load_openssh_certificate(beside("-cert.pub")).ok()),
@@ -49,7 +49,7 @@ impl KeyFile {
         self.public.as_ref().is_some_and(|public| public.key_data() == key.key_data())
     }
 
-    pub(super) fn private(&self) -> Option<Arc<PrivateKey>> {
+    pub(super) fn private(&self) -> Option<Holder> {
         self.private.get()?.clone()
     }
 
@@ -62,12 +62,12 @@ impl KeyFile {
         self.private.get_or_init(|| self.ask()).await.is_some()
     }
 
-    async fn ask(&self) -> Option<Arc<PrivateKey>> {
+    async fn ask(&self) -> Option<Holder> {
         let question = format!("rlaunch: passphrase for {}: ", self.path.display());
         for _ in 0..PASSPHRASE_TRIES {
             let passphrase = terminal::ask_secret(&question).await.ok().filter(|typed| !typed.is_empty())?;
             if let Ok(key) = keys::decode_secret_key(self.text.as_ref()?, Some(&passphrase)) {
-                return Some(Arc::new(key));
+                return Some(key.into());
             }
         }
         None

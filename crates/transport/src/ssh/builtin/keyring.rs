@@ -11,6 +11,7 @@ use tokio::net::UnixStream;
 use tokio::sync::{Mutex, OnceCell};
 
 use super::key_file::KeyFile;
+use super::rsa_key::RsaKey;
 use crate::ssh::config::Profile;
 use crate::ssh::memo::Memo;
 use crate::terminal;
@@ -26,9 +27,16 @@ pub(super) struct Credential {
 #[derive(Clone)]
 pub(super) enum Holder {
     File(Arc<PrivateKey>),
+    Rsa(RsaKey),
     Agent(Agent),
     /// A file whose passphrase is worth asking for only if a server would take the key.
     Locked(Arc<KeyFile>),
+}
+
+impl From<PrivateKey> for Holder {
+    fn from(key: PrivateKey) -> Self {
+        RsaKey::new(&key).map_or_else(|| Self::File(Arc::new(key)), Self::Rsa)
+    }
 }
 
 /// One connection to an `ssh-agent`, which logins take turns on.
@@ -99,7 +107,7 @@ impl Keyring {
                 };
                 if named(&public) || !profile.identities_only {
                     // Signing here spares the logins their turns at the agent.
-                    let holder = in_file(&public).map_or_else(|| Holder::Agent(agent.clone()), Holder::File);
+                    let holder = in_file(&public).unwrap_or_else(|| Holder::Agent(agent.clone()));
                     keys.push(Credential { public, certificate, holder });
                 }
             }
@@ -109,8 +117,7 @@ impl Keyring {
         for file in &files {
             let locked = || file.needs_passphrase() && !profile.batch_mode && terminal::can_ask();
             if let Some(public) = file.public.clone().filter(|_| !keys.iter().any(|key| is_plain(key, file)))
-                && let Some(holder) =
-                    file.private().map(Holder::File).or_else(|| locked().then(|| Holder::Locked(file.clone())))
+                && let Some(holder) = file.private().or_else(|| locked().then(|| Holder::Locked(file.clone())))
             {
                 keys.push(Credential { public, certificate: None, holder });
             }

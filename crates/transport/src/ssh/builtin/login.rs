@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use russh::client::{AuthResult, Handle};
 use russh::keys::agent::AgentIdentity;
-use russh::keys::{Algorithm, HashAlg, PrivateKeyWithHashAlg};
+use russh::keys::{Algorithm, Certificate, HashAlg, PrivateKeyWithHashAlg, PublicKey};
 
 use super::handshake::Handler;
 use super::key_file::KeyFile;
@@ -91,18 +91,25 @@ async fn offer(
         (Holder::File(key), Some(certificate)) => {
             handle.authenticate_openssh_cert(user, PrivateKeyWithHashAlg::new(key, hash), certificate).await.ok()
         }
-        (Holder::Locked(file), None) => {
-            handle.authenticate_publickey_with(user, public, hash, &mut Probe { file, wanted }).await.ok()
+        (Holder::Rsa(key), certificate) => offer_with(handle, user, public, certificate, hash, key).await,
+        (Holder::Agent(agent), certificate) => offer_with(handle, user, public, certificate, hash, agent).await,
+        (Holder::Locked(file), certificate) => {
+            offer_with(handle, user, public, certificate, hash, Probe { file, wanted }).await
         }
-        (Holder::Locked(file), Some(certificate)) => {
-            handle.authenticate_certificate_with(user, certificate, hash, &mut Probe { file, wanted }).await.ok()
-        }
-        (Holder::Agent(mut agent), None) => {
-            handle.authenticate_publickey_with(user, public, hash, &mut agent).await.ok()
-        }
-        (Holder::Agent(mut agent), Some(certificate)) => {
-            handle.authenticate_certificate_with(user, certificate, hash, &mut agent).await.ok()
-        }
+    }
+}
+
+async fn offer_with(
+    handle: &mut Handle<Handler>,
+    user: &str,
+    public: PublicKey,
+    certificate: Option<Certificate>,
+    hash: Option<HashAlg>,
+    mut signer: impl russh::Signer,
+) -> Option<AuthResult> {
+    match certificate {
+        None => handle.authenticate_publickey_with(user, public, hash, &mut signer).await.ok(),
+        Some(certificate) => handle.authenticate_certificate_with(user, certificate, hash, &mut signer).await.ok(),
     }
 }
 

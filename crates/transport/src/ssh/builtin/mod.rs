@@ -7,6 +7,7 @@ mod jump;
 mod key_file;
 mod keyring;
 mod login;
+mod rsa_key;
 mod session;
 
 use std::os::unix::fs::FileTypeExt;
