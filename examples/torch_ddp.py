@@ -33,6 +33,7 @@ def main() -> None:
 
     if rank == 0:
         print(f"backend={dist.get_backend()} size={dist.get_world_size()} slope={line.weight.item():.2f}")
+    dist.barrier()
     dist.destroy_process_group()
 
 

@@ -57,6 +57,19 @@ fn lab_the_key_reaches_nodes_that_share_no_home() {
     lab.rlaunch("daemon start -f slaves").run().success();
     assert_ne!(daemon(&lab, "n1").pid, first);
     lab.rlaunch("--transport daemon -f slaves true").run().success();
+    lab.rlaunch("daemon status -f slaves").run().success().stdout_has("on port 7070");
+}
+
+#[test]
+fn lab_a_daemon_whose_files_are_gone_is_still_replaced_and_stopped() {
+    let lab = with_daemons(2);
+    let first = daemon(&lab, "n1").pid;
+    std::fs::remove_dir_all(lab.home().join(STATE)).unwrap();
+    lab.rlaunch("daemon start -f slaves").run().success();
+    assert_ne!(daemon(&lab, "n1").pid, first);
+    std::fs::remove_dir_all(lab.home().join(STATE)).unwrap();
+    lab.rlaunch("daemon stop -f slaves --transport daemon").run().success().stderr_has("n[1-2]: the daemon is stopped");
+    lab.assert_clean();
 }
 
 #[test]

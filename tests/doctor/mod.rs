@@ -108,3 +108,24 @@ fn this_machine_is_checked_when_no_host_is_named() {
         .stdout_has("absent was not found")
         .stdout_has("--oversubscribe");
 }
+
+#[test]
+fn lab_scripts_and_options_are_checked_as_a_launch_would_use_them() {
+    let lab = Lab::start(2);
+    lab.shell("n1", "echo 'print(1)' >/tmp/train.py").run().success();
+    lab.shell("n2", "echo 'print(2)' >/tmp/train.py").run().success();
+    let cases = [
+        ("python3 /tmp/train.py", "n2: /tmp/train.py is /tmp/train.py (SHA-256"),
+        ("--cpus-per-rank 5000 true", "--cpus-per-rank"),
+        ("--pmix-lib /absent.so true", "n[1-2]: /absent.so was not found"),
+        ("--iface ib0 true", "n[1-2]: no interface that --iface names"),
+    ];
+    for (line, fault) in cases {
+        lab.rlaunch("doctor -H n1:1,n2:1")
+            .line(line)
+            .run()
+            .status(1)
+            .stdout_has(fault)
+            .stdout_has("1 fault on 2 hosts");
+    }
+}

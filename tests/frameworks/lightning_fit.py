@@ -20,6 +20,5 @@ trainer = lightning.Trainer(accelerator="cpu", strategy="ddp", devices=2, num_no
 trainer.fit(Line(), torch.utils.data.DataLoader(torch.ones(16, 1)))
 total = trainer.strategy.reduce(torch.tensor(trainer.global_rank), reduce_op="sum")
 print(f"result rank={trainer.global_rank} local={trainer.local_rank} size={trainer.world_size} sum={total}")
-# Gloo's threads may abort a process that exits with its group still open.
 trainer.strategy.barrier()
 torch.distributed.destroy_process_group()

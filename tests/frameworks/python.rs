@@ -16,7 +16,8 @@ fn launch(lab: &Lab, options: &str, script: &str) -> Cmd {
     lab.hostfile("hosts", 2);
     let path = format!("{}:{}", bin().display(), lab.search_path());
     let rlaunch = lab.rlaunch("--hostfile hosts").line(options).arg(lab.import(repository(script)));
-    rlaunch.env("PATH", path).limit(Duration::from_secs(300))
+    lab.import(repository("tests/frameworks/sitecustomize.py"));
+    rlaunch.env("PATH", path).env("PYTHONPATH", lab.home()).limit(Duration::from_secs(300))
 }
 
 /// The frameworks print much of their own, so only the scripts' `result` lines count.

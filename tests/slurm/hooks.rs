@@ -39,6 +39,8 @@ fn lab_the_task_prolog_binds_those_who_ask_and_no_launcher() {
     run("mpiexec.mpich ./show").success().lines_are(&["n1 0,1"; 2]);
     sbatch(&lab, &format!("{request} --export=ALL,RLAUNCH_AUTOBIND=1"), "./show").stdout_is("n1 0,1\n");
 
+    run("RLAUNCH_BIND_TO=nothing srun ./show").stdout_has("rlaunch: RLAUNCH_BIND_TO");
+
     let cpus = run("srun grep Cpus_allowed_list /proc/self/status");
     let lists = cpus.success().sorted_lines();
     assert!(lists[0] != lists[1] || std::thread::available_parallelism().unwrap().get() == 1, "{cpus}");

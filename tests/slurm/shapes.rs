@@ -81,6 +81,18 @@ fn lab_twelve_shapes_under_sbatch() {
 }
 
 #[test]
+fn lab_one_node_and_parts_of_a_job_get_all_their_gpus() {
+    let lab = cluster(&[]);
+    for request in ["-N1 --gres=gpu:4", "-N1 --gpus=4 -c2"] {
+        check(request, 4, salloc(&lab, request, SCRIPT).run().success());
+    }
+    for request in ["-w n[1-2] -n4 --gpus-per-task=1", "-w n[1-2] --gpus=5"] {
+        salloc(&lab, request, "rlaunch --nodes 1 ./show").run().success().lines_are(&["n1 0", "n1 1", "n1 2"]);
+    }
+    lab.assert_clean();
+}
+
+#[test]
 fn lab_heterogeneous_jobs_are_one_world() {
     let (lab, request) = (cluster(&[]), "-w n1 -n2 --gres=gpu:2 : -w n2 -n1 : -w n3 -n1 --gpus-per-task=4");
     let expected = ["n1 0", "n1 1", "n2 none", "n3 0,1,2,3"];

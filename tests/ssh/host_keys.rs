@@ -132,7 +132,7 @@ fn accept_new_takes_only_one_key_for_a_name() {
     bench.write("known_hosts", "");
     bench
         .sandbox
-        .write("hosts", &format!("a slots=1 port={}\nb slots=1 port={}\n", bench.sshd.port(), other.sshd.port()));
+        .write("hosts", format!("a slots=1 port={}\nb slots=1 port={}\n", bench.sshd.port(), other.sshd.port()));
     let settings = bench.sshd.options_with(&["StrictHostKeyChecking=accept-new", "HostKeyAlias=cluster"]);
     let launch =
         bench.sandbox.command("rlaunch --transport ssh --no-bind -f hosts").args(settings).args(["echo", "ok"]);

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
 use data_encoding::HEXLOWER;
-use rlaunch_bind::Withheld;
+use rlaunch_bind::{Busy, Withheld, bind};
 use rlaunch_core::env::{self, Environment};
 use rlaunch_core::wire::{Findings, Probe, Setup};
 use rustix::process::{Resource, getrlimit};
@@ -17,12 +17,23 @@ use crate::prepare::Runnable;
 use crate::{cuda, limits, program, survey};
 
 /// Checks all it can, whatever it finds. `node` is missing if the machine could not be read.
-pub async fn examine(setup: &Setup, node: Option<&Node>, folders: &Folders, probe: Option<Probe>) -> Findings {
+pub async fn examine(
+    setup: &Setup,
+    node: Option<&Node>,
+    folders: &Folders,
+    ranks: u32,
+    probe: Option<Probe>,
+) -> Findings {
     let mut findings = Findings::default();
     if let Some(probe) = probe {
         findings.reach = survey::probe(&probe).await;
     }
     findings.faults.extend(folders.create().err().map(|error| format!("{error}; make room there, or set TMPDIR")));
+    let binding = node.filter(|_| ranks > 0).map(|node| bind(&node.topology, &setup.policy, ranks, &Busy::new()));
+    findings.faults.extend(binding.and_then(Result::err).map(|error| error.to_string()));
+    if let Some(library) = setup.pmix_lib.as_ref().map(Path::new).filter(|file| file.is_absolute() && !file.exists()) {
+        findings.faults.push(format!("{} was not found; correct --pmix-lib, or leave it out", library.display()));
+    }
 
     let own: Environment = std::env::vars_os().collect();
     for (index, wanted) in setup.programs.iter().enumerate() {
@@ -41,6 +52,9 @@ pub async fn examine(setup: &Setup, node: Option<&Node>, folders: &Folders, prob
                 let described =
                     |(name, file): (String, &Path)| (name, format!("{} (SHA-256 {})", file.display(), digest(file)));
                 findings.files.extend(runnable.essentials(folders).map(described));
+                let script =
+                    wanted.script().map(|at| (wanted.argv[at].display().to_string(), folder.join(&wanted.argv[at])));
+                findings.files.extend(script.map(|(name, file)| described((name, &file))));
             }
             Some(Err(fault)) => findings.faults.push(fault.text),
             None => {}

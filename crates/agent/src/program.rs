@@ -37,22 +37,25 @@ pub fn find(name: &OsStr, folder: &Path, environment: &Environment) -> Result<Pa
             _ => continue,
         };
     }
-    let name = name.display();
     Err(match unfit {
         Some((file, why)) => Fault::new(FaultKind::CannotRun, format!("{} {why}", tidy(&file).display())),
-        None if is_path => not_found(name, folder),
-        None => Fault::new(FaultKind::NotFound, format!("{name} was not found in PATH or in {}", folder.display())),
+        None if is_path => not_found(name.as_ref(), folder),
+        None => Fault::new(
+            FaultKind::NotFound,
+            format!("{} was not found in PATH or in {}", name.display(), folder.display()),
+        ),
     })
 }
 
 /// Checks that an interpreter's `script` is there.
 pub fn check_script(script: &Path, folder: &Path) -> Result<(), Fault> {
-    if folder.join(script).exists() { Ok(()) } else { Err(not_found(script.display(), folder)) }
+    if folder.join(script).exists() { Ok(()) } else { Err(not_found(script, folder)) }
 }
 
-fn not_found(path: impl std::fmt::Display, folder: &Path) -> Fault {
+fn not_found(path: &Path, folder: &Path) -> Fault {
+    let from = if path.is_relative() { format!(" from {}", folder.display()) } else { String::new() };
     let next = "check the path, or pass --preload-binary to copy it there";
-    Fault::new(FaultKind::NotFound, format!("{path} was not found from {}; {next}", folder.display()))
+    Fault::new(FaultKind::NotFound, format!("{} was not found{from}; {next}", path.display()))
 }
 
 fn tidy(path: &Path) -> PathBuf {

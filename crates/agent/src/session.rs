@@ -202,9 +202,9 @@ impl Session<'_> {
                 let (ranks, outbox) = (self.inspect(), self.outbox.clone());
                 tokio::spawn(async move { outbox.send(FromAgent::Inspected(ranks.await)) });
             }
-            ToAgent::Examine(probe) => {
+            ToAgent::Examine(ranks, probe) => {
                 self.outbox.send(FromAgent::Examined(
-                    examine::examine(self.setup, self.node.as_ref(), self.folders, probe).await,
+                    examine::examine(self.setup, self.node.as_ref(), self.folders, ranks, probe).await,
                 ));
             }
             message => self.attempt.as_mut().map_or((), |attempt| attempt.handle(message)),

@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use rlaunch_agent::daemon::state::{Contact, Folder};
 use rlaunch_core::notes::Notes;
 use rlaunch_core::wire::{Answer, Daemon, Errand};
-use rlaunch_spec::{Host, JobSpec};
+use rlaunch_spec::{Host, JobSpec, Transport};
 use rlaunch_transport::bootstrap::build_id;
 
 use crate::exit::{Failure, HOST, USAGE};
@@ -39,6 +39,9 @@ pub fn manage(verb: Verb, spec: &JobSpec) -> Result<u8, Failure> {
     if spec.scheduler.is_some() {
         return Err(Failure::new(USAGE, "daemons are not used inside a scheduler's allocation; run this outside it"));
     }
+    // A daemon that does not answer is no reason to give up on its host.
+    let transport = if spec.transport == Transport::Daemon { Transport::Auto } else { spec.transport };
+    let spec = &JobSpec { transport, ..spec.clone() };
     let folder = Folder::of_user().map_err(|error| Failure::new(HOST, error))?;
     let lines = match verb {
         Verb::Start(port) => {

@@ -14,7 +14,7 @@ use rlaunch_core::wire::Daemon;
 use rlaunch_secure::Key;
 
 use crate::family::{self, Member};
-use crate::survey;
+use crate::{registry, survey};
 pub use serve::serve;
 use state::{Folder, StateError};
 
@@ -59,17 +59,31 @@ fn lives(daemon: &Daemon) -> bool {
 
 /// The daemon that runs on this node.
 pub(crate) fn find() -> Result<Option<Daemon>, DaemonError> {
-    Ok(Folder::of_user()?.daemon(&node_name())?.filter(lives))
+    let folder = Folder::of_user()?;
+    Ok(folder.daemon(&node_name())?.filter(lives).or_else(|| stray(&folder)))
+}
+
+/// A daemon whose file has been removed. It still holds its name.
+fn stray(folder: &Folder) -> Option<Daemon> {
+    let prefix = folder.registry_prefix();
+    registry::list(&prefix).into_iter().find_map(|name| {
+        let holder = registry::call(&name).ok()?.1;
+        let pid = holder.pid().filter(|_| holder.uid() == rustix::process::geteuid().as_raw())?.cast_unsigned();
+        let port = name[prefix.len()..].parse().ok()?;
+        Some(Daemon { node: node_name(), port, build: String::new(), key_id: String::new(), pid, born: born(pid)? })
+    })
+}
+
+fn end(daemon: &Daemon) -> Result<(), DaemonError> {
+    family::signal(daemon.pid, Signal::TERM);
+    family::signal(daemon.pid, Signal::CONT);
+    wait_for(|| (!lives(daemon)).then_some(())).ok_or(DaemonError::Stuck(daemon.pid))
 }
 
 /// Ends the daemon and gives what it was. Its jobs go on.
 pub(crate) fn stop() -> Result<Option<Daemon>, DaemonError> {
     let running = find()?;
-    if let Some(daemon) = &running {
-        family::signal(daemon.pid, Signal::TERM);
-        family::signal(daemon.pid, Signal::CONT);
-        wait_for(|| (!lives(daemon)).then_some(())).ok_or(DaemonError::Stuck(daemon.pid))?;
-    }
+    running.iter().try_for_each(end)?;
     Folder::of_user()?.forget_daemon(&node_name())?;
     Ok(running)
 }
@@ -82,13 +96,16 @@ pub(crate) fn start(key: &Key, build: &str, port: Option<u16>, origin: crate::Or
     let _ = turn.lock();
     if let Some(daemon) = find()? {
         if daemon.key_id == state::key_id(key) && daemon.build == build && port.is_none_or(|port| port == daemon.port) {
+            family::signal(daemon.pid, Signal::CONT);
             return Ok(daemon);
         }
         // A daemon that works is not given up for one that cannot start.
         if let Some(port) = port.filter(|&port| port != daemon.port) {
             rlaunch_secure::listen(port).map_err(|error| DaemonError::Listen(port, error))?;
         }
-        stop()?;
+        end(&daemon)?;
+        // Its successor takes its port from here.
+        folder.save_daemon(&daemon)?;
     }
     if folder.key().ok().flatten().as_ref() != Some(key) {
         folder.replace_key(key)?;

@@ -34,6 +34,7 @@ pub fn serve(build: &str, port: Option<u16>, announce: impl FnOnce(&Daemon)) -> 
     };
     daemon.port = gate.port()?;
     folder.save_daemon(&daemon)?;
+    let name = crate::registry::hold(&format!("{}{}", folder.registry_prefix(), daemon.port));
     announce(&daemon);
 
     // SAFETY: ignoring a signal runs no code of ours. It has the kernel reap the agents.
@@ -43,7 +44,7 @@ pub fn serve(build: &str, port: Option<u16>, announce: impl FnOnce(&Daemon)) -> 
         // SAFETY: there is no other thread, so the child may do anything.
         match unsafe { libc::fork() } {
             0 => {
-                drop(gate);
+                drop((gate, name));
                 // Ctrl-C on a daemon in the foreground leaves its jobs alone.
                 let _ = rustix::process::setpgid(None, None);
                 return Ok(crate::run_secure(session, crate::Origin::Remote)?);

@@ -79,6 +79,11 @@ impl Folder {
         std::env::home_dir().map(|home| Self(home.join(".local/state/rlaunch"))).ok_or(StateError::NoHome)
     }
 
+    /// How the name starts that its daemon holds in the registry. The port follows.
+    pub(super) fn registry_prefix(&self) -> String {
+        format!("rlaunch-daemon/{}/", HEXLOWER.encode(&Sha256::digest(self.0.as_os_str().as_encoded_bytes())[..8]))
+    }
+
     /// The key, if there is one.
     pub fn key(&self) -> Result<Option<Key>, StateError> {
         let file = self.0.join(KEY);

@@ -60,8 +60,8 @@ pub enum ToAgent {
     Fetched { ticket: u64, data: Option<Bytes> },
     /// Describe the running ranks.
     Inspect,
-    /// Check all that can be checked, and try a peer's addresses.
-    Examine(Option<Probe>),
+    /// Check all that can be checked, bind that many ranks on trial, and try a peer's addresses.
+    Examine(u32, Option<Probe>),
     /// Do this instead of a job.
     Errand(Errand),
     /// Answer with a heartbeat.
@@ -127,7 +127,8 @@ impl Setup {
     /// The first program with its arguments, for people to read.
     pub fn command(&self) -> String {
         let words = self.programs.iter().take(1).flat_map(|program| &program.argv).map(|word| word.to_string_lossy());
-        words.collect::<Vec<_>>().join(" ").chars().take(200).collect()
+        let words: Vec<_> = words.collect();
+        shlex::try_join(words.iter().map(AsRef::as_ref)).unwrap_or_default().chars().take(200).collect()
     }
 }
 

@@ -19,9 +19,20 @@ const USAGE: &str =
 const EXAMPLES: [(&str, &str); 5] = [
     ("rlaunch ./app", "One rank per GPU, here or in the allocation"),
     ("rlaunch -n 6 --hostfile hosts ./app", "Six ranks on the hosts in a file"),
-    ("rlaunch -H n[1-4] --torch train.py", "A torchrun script on four nodes"),
+    ("rlaunch -H 'n[1-4]' --torch train.py", "A torchrun script on four nodes"),
     ("rlaunch -f hosts --dry-run ./app", "Show each rank's host, GPU and cores"),
     ("rlaunch doctor -f hosts ./app", "Find out why a job does not start"),
+];
+
+const PURPOSE: &str = "rlaunch starts PROGRAM as one MPI or PyTorch job: on this machine, on the hosts of a file over SSH, \
+    or in a Slurm allocation. Each rank gets the launcher's environment, one GPU and the cores next to it. When a rank \
+    fails, the job ends everywhere and the last lines name the cause.";
+
+const FILES: [(&str, &str); 4] = [
+    ("~/.config/rlaunch/config.toml, /etc/rlaunch/config.toml", "Settings."),
+    ("~/.cache/rlaunch", "On each node, rlaunch's copies of itself."),
+    ("~/.local/state/rlaunch", "The daemons' key and state."),
+    ("/usr/share/doc/rlaunch", "The whole manual, where the .deb is installed."),
 ];
 
 const NOTES: &str = "The options of mpirun, mpiexec and torchrun work too (-np, -ppn, -genv, --nproc-per-node), and long \
@@ -100,7 +111,12 @@ fn man_page(out: &mut Vec<u8>) -> io::Result<()> {
     for line in USAGE.lines() {
         opening.text([roman(line.trim())]).control("br", []);
     }
-    opening.control("SH", ["DESCRIPTION"]).text([roman(NOTES)]).to_writer(out)?;
+    opening
+        .control("SH", ["DESCRIPTION"])
+        .text([roman(PURPOSE)])
+        .control("PP", [])
+        .text([roman(NOTES)])
+        .to_writer(out)?;
     page.render_options_section(out)?;
     let commands: Vec<_> = SUBCOMMANDS.iter().map(Subcommand::definition).collect();
     let describe = |command: &clap::Command| {
@@ -111,5 +127,6 @@ fn man_page(out: &mut Vec<u8>) -> io::Result<()> {
     list("COMMANDS", &commands.iter().map(|(name, about)| (name.as_str(), about.as_str())).collect::<Vec<_>>())
         .to_writer(out)?;
     list("EXAMPLES", &EXAMPLES).to_writer(out)?;
+    list("FILES", &FILES).to_writer(out)?;
     list("EXIT STATUS", &STATUSES).to_writer(out)
 }

@@ -61,8 +61,8 @@ pub struct BindRequest {
 pub fn read(arguments: Vec<OsString>) -> Result<Command, Failure> {
     let surroundings = Surroundings { variables: std::env::vars_os().collect(), read: &read_file };
     let words: Vec<_> = arguments.into_iter().skip(1).collect();
-    if words == ["help"] {
-        return manual::print_help(None).map(|()| Command::Done);
+    if words.first().is_some_and(|first| first == "help") && words.len() <= 2 {
+        return manual::print_help(words.get(1).and_then(|name| name.to_str())).map(|()| Command::Done);
     }
     if let Some(subcommand) = words.first().and_then(|word| subcommands::find(word)) {
         return subcommand.read(words, &surroundings);

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use rlaunch_core::network::{self, Candidates, Reach};
+use rlaunch_core::place::Placement;
 use rlaunch_core::wire::{self, FromAgent, Goal, Setup, ToAgent};
 use rlaunch_spec::JobSpec;
 use serde_json::{Value, json};
@@ -54,13 +55,17 @@ async fn examine(spec: &JobSpec, setup: Setup, uploads: Vec<PathBuf>) -> Vec<Che
     let reached: Vec<usize> = (0..spec.hosts.len()).filter(|&host| links.is_open(host)).collect();
     // A node that gets too little says what it lacks.
     let _ = tokio::time::timeout(EXAMINATION, launch::upload(uploads, links.recipients(reached.clone()))).await;
+    let mut ranks = vec![0; spec.hosts.len()];
+    if let Some(Ok(Placement { layout, host_of_node, .. })) = verdict::placement(spec, &checkups) {
+        layout.node_of_rank.iter().for_each(|&node| ranks[host_of_node[node as usize]] += 1);
+    }
     for &host in &reached {
-        links.send([host], ToAgent::Examine(probes[host].clone().map(|(_, probe)| probe)));
+        links.send([host], ToAgent::Examine(ranks[host], probes[host].clone().map(|(_, probe)| probe)));
     }
     let pick = |message| if let FromAgent::Examined(findings) = message { Some(findings) } else { None };
     for (host, answer) in canvass(spec, &mut links, reached.clone(), patience + EXAMINATION, pick).await {
         if let (Ok(findings), Some((peer, _))) = (&answer, &probes[host]) {
-            checkups[*peer].unreachable = !findings.reach.contains(&Reach::Reached);
+            checkups[*peer].unreachable = !findings.reach.is_empty() && !findings.reach.contains(&Reach::Reached);
         }
         checkups[host].findings = answer.map_err(|fault| checkups[host].faults.push(fault)).ok();
     }

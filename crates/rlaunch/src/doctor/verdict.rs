@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indicatif::HumanBytes;
 use rlaunch_core::network::{self, Address};
-use rlaunch_core::place::place;
+use rlaunch_core::place::{PlaceError, Placement, place};
 use rlaunch_core::wire::{Findings, Inventory};
 use rlaunch_spec::JobSpec;
 
@@ -62,21 +62,26 @@ pub fn judge<'a>(spec: &'a JobSpec, checkups: &'a [Checkup]) -> Verdict<'a> {
     }));
 
     let capacities: Vec<_> = checkups.iter().map(|checkup| checkup.inventory.as_ref().map(|it| it.capacity)).collect();
-    // A hostfile that gives no host more slots than it has GPUs shows that the user knows how they differ.
-    let known = spec
-        .hosts
-        .iter()
-        .zip(&capacities)
-        .all(|(host, it)| it.is_none_or(|it| host.slots.is_some_and(|slots| slots.get() <= it.gpus)));
+    // An allocation, or a hostfile that gives no host more slots than GPUs, shows that the user knows how they differ.
+    let known = !spec.slurm_steps.is_empty()
+        || spec
+            .hosts
+            .iter()
+            .zip(&capacities)
+            .all(|(host, it)| it.is_none_or(|it| host.slots.is_some_and(|slots| slots.get() <= it.gpus)));
     let counts =
         hosts().zip(&capacities).filter(|_| !known).filter_map(|((host, _), it)| Some((host, it.as_ref()?.gpus)));
     faults.extend(differing(counts, |own, usual| {
         format!("{own} usable GPUs, but {usual} on the other hosts; check them with nvidia-smi, or give each host its GPUs as slots")
     }));
-    if let Some(capacities) = capacities.into_iter().collect::<Option<Vec<_>>>() {
-        faults.extend(place(spec, &capacities).err().map(|error| (Vec::new(), error.to_string())));
-    }
+    faults.extend(placement(spec, checkups).and_then(Result::err).map(|error| (Vec::new(), error.to_string())));
     Verdict { checkups, summaries: group(hosts().map(|(host, checkup)| (host, summary(checkup)))), faults }
+}
+
+/// Where the ranks would go, if every host has told what it holds.
+pub fn placement(spec: &JobSpec, checkups: &[Checkup]) -> Option<Result<Placement, PlaceError>> {
+    let capacities: Option<Vec<_>> = checkups.iter().map(|it| Some(it.inventory.as_ref()?.capacity)).collect();
+    Some(place(spec, &capacities?))
 }
 
 fn own_faults(spec: &JobSpec, checkup: &Checkup) -> Vec<String> {

@@ -59,8 +59,11 @@ impl Book {
             Ok(None) => announced(),
             known => known,
         };
-        match contact.map_err(|error| error.to_string())?.filter(|contact| contact.ssh_options == ssh_options) {
+        match contact.map_err(|error| error.to_string())? {
             None => Err(format!("no daemon has been reached there; {START}")),
+            Some(contact) if contact.ssh_options != ssh_options => {
+                Err(format!("its daemon was started with other SSH options; {START}"))
+            }
             Some(contact) if !current(&contact) => Err(format!("its daemon is another build of rlaunch; {START}")),
             Some(contact) => Ok(dial(self.key.clone(), contact, patience)),
         }
@@ -82,7 +85,7 @@ pub async fn dial(key: Key, Contact { address, daemon, .. }: Contact, patience: 
     };
     let late = |_| {
         Err(format!(
-            "its daemon does not answer within {patience:?}; open its port in the firewall, choosing one with --port"
+            "its daemon does not answer within {patience:?}; {START}, and a --port that the firewall lets through"
         ))
     };
     tokio::time::timeout(patience, link).await.unwrap_or_else(late)

@@ -14,6 +14,8 @@ use crate::{Host, JobSpec, MAX_HOSTS, Origin, Problem, SlurmStep, SpecError, Sur
 /// Slurm allows no more components than this in a heterogeneous job.
 const MAX_COMPONENTS: u32 = 128;
 
+const ESCAPE: &str = "a daemon's ranks would escape the scheduler's job; leave the option out";
+
 /// The allocation that the launcher runs in.
 pub(crate) struct Allocation<'a> {
     components: Vec<Component<'a>>,
@@ -161,6 +163,7 @@ pub(crate) fn adopt(settings: &mut Settings, surroundings: &Surroundings) -> Res
     let Some(allocation) = allocation else {
         return match job.transport {
             Transport::Slurm => refuse("`slurm` needs an allocation; run this under sbatch or salloc"),
+            Transport::Daemon if job.scheduler.is_some() && settings.transport_layer == Layer::Flags => refuse(ESCAPE),
             _ => Ok(()),
         };
     };
@@ -172,11 +175,9 @@ pub(crate) fn adopt(settings: &mut Settings, surroundings: &Surroundings) -> Res
         job.policy.gpus_per_rank = gpus;
     }
     match job.transport {
-        Transport::Daemon if settings.transport_layer == Layer::Flags => {
-            return refuse("a daemon's ranks would escape the Slurm job; leave the option out");
-        }
-        Transport::Ssh | Transport::Openssh => return Ok(()),
-        Transport::Auto | Transport::Daemon | Transport::Slurm => job.transport = Transport::Slurm,
+        Transport::Daemon if settings.transport_layer == Layer::Flags => return refuse(ESCAPE),
+        Transport::Ssh | Transport::Openssh if settings.transport_layer > Layer::Standing => return Ok(()),
+        _ => job.transport = Transport::Slurm,
     }
     job.slurm_steps = allocation.steps(&job.hosts).map_err(|problem| problem.at(&Origin::Job))?;
     Ok(())

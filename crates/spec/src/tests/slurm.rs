@@ -59,7 +59,11 @@ fn agents_start_through_srun_unless_ssh_is_asked_for() {
     assert_eq!(allocation(SEVEN).job("app").transport, Transport::Slurm);
     assert_eq!(allocation(SEVEN).variable("RLAUNCH_TRANSPORT", "daemon").job("app").transport, Transport::Slurm);
     assert_eq!(allocation(SEVEN).job("--transport ssh app").transport, Transport::Ssh);
-    allocation(SEVEN).refuses("--transport daemon app", &["escape the Slurm job"]);
+    allocation(SEVEN).refuses("--transport daemon app", &["would escape"]);
+    let pbs = place().variable("PBS_NODEFILE", "nodes").variable("PBS_JOBID", "1").file("nodes", "a\n");
+    pbs.refuses("--transport daemon app", &["would escape"]);
+    let standing = allocation(SEVEN).file("/home/u/.config/rlaunch/config.toml", "transport = 'ssh'");
+    assert_eq!(standing.job("app").transport, Transport::Slurm);
     place().refuses("--transport slurm app", &["sbatch or salloc"]);
 }
 

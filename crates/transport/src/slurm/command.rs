@@ -12,20 +12,20 @@ use crate::ConnectError;
 use crate::child::TerminalAccess;
 use crate::ending::printable;
 
-/// Where a step's nodes get the `rlaunch` binary.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Binary {
-    /// They have it at the launcher's path.
-    Shared,
-    /// srun sends it.
-    Copied,
+/// How a step departs from the usual, because the usual has failed on its nodes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Manner {
+    /// srun sends the `rlaunch` binary, which the nodes lack at the launcher's path.
+    pub copied: bool,
+    /// It shares its GPUs with no other step. Slurm may give a step that does only those next to its CPUs.
+    pub exclusive: bool,
 }
 
 /// Runs Slurm's commands.
 pub(super) struct Slurm {
     environment: Vec<(OsString, OsString)>,
-    /// The job's GPUs on each node, unless Slurm is known to have launcher steps.
-    grants: Option<HashMap<String, u32>>,
+    /// Each component's GPUs on each of its nodes, unless Slurm is known to have launcher steps.
+    grants: Option<HashMap<String, HashMap<String, u32>>>,
 }
 
 impl Slurm {
@@ -59,30 +59,36 @@ impl Slurm {
                 let words = printable(&String::from_utf8_lossy(&shown.stderr));
                 return Err(ConnectError::Slurm(format!("scontrol cannot show job {}: {words}", step.job)));
             }
-            grants.extend(grant::gpus_by_node(&String::from_utf8_lossy(&shown.stdout), &step.job));
+            let granted = grant::gpus_by_node(&String::from_utf8_lossy(&shown.stdout), &step.job);
+            grants.insert(step.job.clone(), granted.into_iter().collect());
         }
         self.grants = Some(grants);
         Ok(())
     }
 
-    pub fn srun(&self, step: &SlurmStep, binary: Binary) -> Result<Command, ConnectError> {
+    /// How many GPUs an agent on `node` must find in its step, or 0 if no other step would get more.
+    pub fn gpus_due(&self, step: &SlurmStep, manner: Manner, node: &str) -> u32 {
+        let granted = self.grants.as_ref().and_then(|grants| grants.get(&step.job)?.get(node));
+        granted.copied().filter(|_| !manner.exclusive).unwrap_or(0)
+    }
+
+    pub fn srun(&self, step: &SlurmStep, manner: Manner) -> Result<Command, ConnectError> {
         let mut srun = self.command("srun");
         // The variable, unlike the option, is no error before 23.11. It also tells a TaskProlog to leave agents alone.
-        srun.env("SLURM_EXTERNAL_LAUNCHER", "1").args(self.options(step));
-        match binary {
-            Binary::Shared => srun.arg(std::env::current_exe()?).arg(STEP_FLAG),
-            Binary::Copied => {
-                let job: String = step.job.chars().filter(char::is_ascii_digit).collect();
-                let unique = getrandom::u64().map_err(std::io::Error::from)?;
-                srun.arg(format!("--bcast=/tmp/rlaunch-slurm-{job}-{unique:016x}"));
-                srun.arg(format!("/proc/{}/exe", std::process::id())).args([STEP_FLAG, COPY_FLAG])
-            }
-        };
+        srun.env("SLURM_EXTERNAL_LAUNCHER", "1").args(self.options(step, manner));
+        if manner.copied {
+            let job: String = step.job.chars().filter(char::is_ascii_digit).collect();
+            let unique = getrandom::u64().map_err(std::io::Error::from)?;
+            srun.arg(format!("--bcast=/tmp/rlaunch-slurm-{job}-{unique:016x}"));
+            srun.arg(format!("/proc/{}/exe", std::process::id())).args([STEP_FLAG, COPY_FLAG]);
+        } else {
+            srun.arg(std::env::current_exe()?).arg(STEP_FLAG);
+        }
         tracing::debug!("running srun {:?}", srun.as_std().get_args().collect::<Vec<_>>());
         Ok(srun)
     }
 
-    fn options(&self, step: &SlurmStep) -> Vec<String> {
+    fn options(&self, step: &SlurmStep, manner: Manner) -> Vec<String> {
         let names: Vec<&str> = step.nodes.iter().map(|(_, name)| name.as_str()).collect();
         let mut options = vec![format!("--nodes={}", names.len()), format!("--ntasks={}", names.len())];
         // The last two overrule a site's settings that end a step when one task has exited, as an idle agent does.
@@ -92,15 +98,17 @@ impl Slurm {
         options.extend(step.group.map(|group| format!("--het-group={group}")));
         options.extend((names.len() < step.allocated).then(|| format!("--nodelist={}", fold_hosts(&names))));
 
-        let Some(grants) = &self.grants else { return options };
-        let gpus: Vec<u32> = names.iter().map(|name| grants.get(*name).copied().unwrap_or(0)).collect();
+        let Some(grants) = self.grants.as_ref().and_then(|grants| grants.get(&step.job)) else { return options };
+        let total: u64 = names.iter().filter_map(|name| grants.get(*name)).copied().map(u64::from).sum();
+        let each = total / names.len() as u64;
         options.push(step.cpus.map_or("--whole".into(), |cpus| format!("--cpus-per-task={cpus}")));
-        if gpus.iter().all(|&count| count == gpus[0]) {
+        if total == 0 {
             options.push("--overlap".into());
-            options.extend(gpus.first().filter(|&&count| count > 0).map(|count| format!("--gres=gpu:{count}")));
+        } else if !manner.exclusive && grants.values().all(|&count| u64::from(count) == each) {
+            options.extend(["--overlap".into(), format!("--gres=gpu:{each}")]);
         } else {
             // Slurm refuses this together with --overlap, so such a step waits for others that use the GPUs.
-            options.push(format!("--gpus={}", gpus.iter().copied().map(u64::from).sum::<u64>()));
+            options.push(format!("--gpus={total}"));
         }
         options
     }

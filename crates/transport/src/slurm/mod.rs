@@ -1,7 +1,7 @@
 //! Starts agents as a step of the Slurm job that the launcher runs in.
 //!
 //! srun mixes its tasks' output, so it cannot carry the links. Each agent instead reads a ticket on its standard input
-//! and calls the launcher back over TCP. Nodes that cannot run the launcher's file get a second step, which copies it.
+//! and calls the launcher back over TCP. Nodes that cannot run the launcher's file, or got too few GPUs, get another step.
 //!
 //! srun's status is never used: it is 0 for a cancelled job whose tasks survived TERM. Nor does anything wait for its
 //! exit, which comes well after the agents'.
@@ -22,7 +22,7 @@ use rlaunch_spec::SlurmStep;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 
-use self::command::{Binary, Slurm};
+use self::command::{Manner, Slurm};
 use self::step::Step;
 use self::ticket::Ticket;
 pub use self::ticket::{CallError, call_back};
@@ -98,17 +98,18 @@ impl Launch {
             failures: VecDeque::new(),
             tell,
         };
-        steps.into_iter().try_for_each(|step| launch.begin(step, Binary::Shared))?;
+        steps.into_iter().try_for_each(|step| launch.begin(step, Manner::default()))?;
         std::thread::Builder::new().spawn(move || admit(gate, hosts, &sender))?;
         Ok(launch)
     }
 
-    fn begin(&mut self, plan: SlurmStep, binary: Binary) -> Result<(), ConnectError> {
+    fn begin(&mut self, plan: SlurmStep, manner: Manner) -> Result<(), ConnectError> {
         let (index, sender) = (self.steps.len(), self.sender.clone());
         plan.nodes.iter().for_each(|(host, _)| self.step_of_host[*host] = index);
-        let (srun, ticket) = (self.slurm.srun(&plan, binary)?, self.ticket.write(&plan.nodes));
+        let ticket = self.ticket.write(&plan.nodes, |node| self.slurm.gpus_due(&plan, manner, node));
+        let srun = self.slurm.srun(&plan, manner)?;
         let report = move |line| drop(sender.send(Event::Said(index, line)));
-        self.steps.push(Step::start(plan, binary, srun, ticket, report)?);
+        self.steps.push(Step::start(plan, manner, srun, ticket, report)?);
         Ok(())
     }
 
@@ -144,11 +145,10 @@ impl Launch {
     fn review(&mut self, index: usize) {
         let step = &mut self.steps[index];
         step.news().iter().for_each(|line| (self.tell)(line));
-        let (mut failures, second) = step.conclude();
-        if let Some(plan) = second {
-            tracing::debug!("copying rlaunch to {} nodes that cannot run the launcher's file", plan.nodes.len());
+        let (mut failures, again) = step.conclude();
+        for (manner, plan) in again {
             let hosts: Vec<usize> = plan.nodes.iter().map(|(host, _)| *host).collect();
-            if let Err(error) = self.begin(plan, Binary::Copied) {
+            if let Err(error) = self.begin(plan, manner) {
                 failures.extend(hosts.into_iter().map(|host| (host, error.clone())));
             }
         }

@@ -11,8 +11,8 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::Command;
 use tokio::time::Instant;
 
-use super::command::Binary;
-use super::ticket::{NO_WAY_BACK, NO_WAY_BACK_WORDS};
+use super::command::Manner;
+use super::ticket::{FEW_GPUS, NO_WAY_BACK, NO_WAY_BACK_WORDS};
 use crate::ConnectError;
 use crate::ending::printable;
 
@@ -28,13 +28,13 @@ const LAST_WORDS: Duration = Duration::from_millis(300);
 /// Cancels its step if it is dropped while an agent has yet to call.
 pub(super) struct Step {
     plan: SlurmStep,
-    binary: Binary,
+    manner: Manner,
     /// srun, until it ends.
     process: Option<Pid>,
     /// The nodes whose agent has neither called nor failed, by host.
     pending: BTreeMap<usize, String>,
-    /// Those whose agent has failed, each with whether it had got as far as calling.
-    failed: Vec<(usize, String, bool)>,
+    /// Those whose agent has failed, each with its exit status.
+    failed: Vec<(usize, String, Option<u8>)>,
     /// srun's last words on failures.
     words: Vec<String>,
     /// Lines that the user has yet to see.
@@ -49,7 +49,7 @@ impl Step {
     /// Runs `srun` with `ticket` as its input. `report` gets each line of its standard error, and `None` at its end.
     pub fn start(
         plan: SlurmStep,
-        binary: Binary,
+        manner: Manner,
         mut srun: Command,
         ticket: String,
         report: impl Fn(Option<String>) + Send + 'static,
@@ -71,7 +71,7 @@ impl Step {
         let pending = plan.nodes.iter().cloned().collect();
         Ok(Self {
             plan,
-            binary,
+            manner,
             process,
             pending,
             failed: Vec::new(),
@@ -102,11 +102,11 @@ impl Step {
         let Some(line) = line else { return self.process = None };
         tracing::debug!("{line}");
         if let Some((nodes, how)) = ended_tasks(&line) {
-            let has_run = how == format!("Exited with exit code {NO_WAY_BACK}");
+            let status = how.strip_prefix("Exited with exit code ").and_then(|status| status.parse().ok());
             let ended = self.pending.iter().filter(|(_, node)| nodes.contains(*node));
-            self.failed.extend(ended.map(|(&host, node)| (host, node.clone(), has_run)));
+            self.failed.extend(ended.map(|(&host, node)| (host, node.clone(), status)));
             self.pending.retain(|_, node| !nodes.contains(node));
-            if has_run || self.binary == Binary::Copied {
+            if self.next_manner(status).is_none() {
                 self.listening_until = Some(Instant::now() + LAST_WORDS);
             }
             if self.words.is_empty() {
@@ -139,27 +139,41 @@ impl Step {
         format!("{}: waiting for Slurm: {why}", fold_hosts(&names))
     }
 
-    /// Once every node's fate is known: the hosts that have failed for good, and those that a copy may help.
-    pub fn conclude(&mut self) -> (Vec<(usize, ConnectError)>, Option<SlurmStep>) {
+    /// Once every node's fate is known: the hosts that have failed for good, and the steps that may help the others.
+    pub fn conclude(&mut self) -> (Vec<(usize, ConnectError)>, BTreeMap<Manner, SlurmStep>) {
         self.listening_until.take_if(|until| *until <= Instant::now());
         let is_known = self.has_ended() || self.pending.is_empty() && self.listening_until.is_none();
         if !is_known || self.pending.is_empty() && self.failed.is_empty() {
-            return (Vec::new(), None);
+            return Default::default();
         }
         let words = if self.words.is_empty() { "srun ended without a word".into() } else { self.words.join(" | ") };
         let refusal = ConnectError::Slurm(words);
         let no_way_back = self.words.iter().find(|words| words.starts_with(NO_WAY_BACK_WORDS)).cloned();
         let mut failures: Vec<_> =
             std::mem::take(&mut self.pending).into_keys().map(|host| (host, refusal.clone())).collect();
-        let mut nodes = Vec::new();
-        for (host, node, has_run) in self.failed.drain(..) {
-            match no_way_back.clone().filter(|_| has_run) {
-                Some(words) => failures.push((host, ConnectError::NoWayBack(words))),
-                None if has_run || self.binary == Binary::Copied => failures.push((host, refusal.clone())),
-                None => nodes.push((host, node)),
+        let mut again = BTreeMap::new();
+        for (host, node, status) in std::mem::take(&mut self.failed) {
+            let no_way_back = no_way_back.clone().filter(|_| status == Some(NO_WAY_BACK));
+            match self.next_manner(status) {
+                Some(manner) => {
+                    let step =
+                        again.entry(manner).or_insert_with(|| SlurmStep { nodes: Vec::new(), ..self.plan.clone() });
+                    step.nodes.push((host, node));
+                }
+                None => failures.push((host, no_way_back.map_or_else(|| refusal.clone(), ConnectError::NoWayBack))),
             }
         }
-        (failures, (!nodes.is_empty()).then(|| SlurmStep { nodes, ..self.plan.clone() }))
+        (failures, again)
+    }
+
+    /// How another step may help a node whose agent has exited with `status`.
+    fn next_manner(&self, status: Option<u8>) -> Option<Manner> {
+        let next = match status {
+            Some(NO_WAY_BACK) => return None,
+            Some(FEW_GPUS) => Manner { exclusive: true, ..self.manner },
+            _ => Manner { copied: true, ..self.manner },
+        };
+        (next != self.manner).then_some(next)
     }
 }
 

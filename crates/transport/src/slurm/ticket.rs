@@ -1,6 +1,6 @@
 //! What agents read on their standard input, and their call back to the launcher.
 //!
-//! A ticket is text: the protocol's greeting, a line `KEY PORT MILLISECONDS`, and a line `NODE NUMBER` for each node.
+//! A ticket is text: the protocol's greeting, a line `KEY PORT MILLISECONDS`, and a line `NODE NUMBER GPUS` for each node.
 //! srun hands the same to every task, and it is in no command line or environment.
 
 use std::fmt::Write;
@@ -17,6 +17,9 @@ pub(super) const NO_WAY_BACK: u8 = 75;
 
 /// How such an agent's message starts.
 pub(super) const NO_WAY_BACK_WORDS: &str = "cannot reach the launcher";
+
+/// The exit status of an agent whose step has fewer GPUs than its ticket promises.
+pub(super) const FEW_GPUS: u8 = 76;
 
 pub(super) struct Ticket {
     pub greeting: &'static str,
@@ -35,34 +38,40 @@ pub enum CallError {
         "{NO_WAY_BACK_WORDS} at {0}: {1}; ask the administrator to let the nodes connect to the ports of SrunPortRange"
     )]
     Unreachable(SocketAddr, io::Error),
+    #[error("the step has only some of the job's GPUs")]
+    FewGpus,
 }
 
 impl CallError {
     /// The status for the agent to exit with.
     pub fn status(&self) -> u8 {
-        if matches!(self, Self::Unreachable(..)) { NO_WAY_BACK } else { 1 }
+        match self {
+            Self::Foreign => 1,
+            Self::Unreachable(..) => NO_WAY_BACK,
+            Self::FewGpus => FEW_GPUS,
+        }
     }
 }
 
 impl Ticket {
-    pub fn write(&self, nodes: &[(usize, String)]) -> String {
+    pub fn write(&self, nodes: &[(usize, String)], gpus_of: impl Fn(&str) -> u32) -> String {
         let Self { greeting, key, port, patience } = self;
         let mut text = format!("{greeting}{} {port} {}\n", HEXLOWER.encode(&key.0), patience.as_millis());
         for (number, name) in nodes {
-            let _ = writeln!(text, "{name} {number}");
+            let _ = writeln!(text, "{name} {number} {}", gpus_of(name));
         }
         text
     }
 
-    /// The ticket in `text`, and the number of `node`.
-    fn read(text: &str, greeting: &'static str, node: &str) -> Option<(Self, u32)> {
+    /// The ticket in `text`, and the number and GPUs of `node`.
+    fn read(text: &str, greeting: &'static str, node: &str) -> Option<(Self, u32, u32)> {
         let mut lines = text.strip_prefix(greeting)?.lines();
         let mut words = lines.next()?.split(' ');
         let key = Key(HEXLOWER.decode(words.next()?.as_bytes()).ok()?.try_into().ok()?);
         let port = words.next()?.parse().ok()?;
         let patience = words.next()?.parse().map_or(Duration::MAX, Duration::from_millis);
-        let number = lines.find_map(|line| line.strip_prefix(node)?.strip_prefix(' ')?.parse().ok())?;
-        Some((Self { greeting, key, port, patience }, number))
+        let (number, gpus) = lines.find_map(|line| line.strip_prefix(node)?.strip_prefix(' ')?.split_once(' '))?;
+        Some((Self { greeting, key, port, patience }, number.parse().ok()?, gpus.parse().ok()?))
     }
 }
 
@@ -70,7 +79,10 @@ impl Ticket {
 pub fn call_back(greeting: &'static str) -> Result<Session, CallError> {
     let text = io::read_to_string(io::stdin()).unwrap_or_default();
     let node = std::env::var("SLURMD_NODENAME").unwrap_or_default();
-    let (ticket, number) = Ticket::read(&text, greeting, &node).ok_or(CallError::Foreign)?;
+    let (ticket, number, gpus) = Ticket::read(&text, greeting, &node).ok_or(CallError::Foreign)?;
+    if std::env::var("SLURM_GPUS_ON_NODE").is_ok_and(|count| count.parse().is_ok_and(|count: u32| count < gpus)) {
+        return Err(CallError::FewGpus);
+    }
     // Of the launcher's addresses, this is the one over which Slurm has just brought the ticket.
     let host = std::env::var("SLURM_LAUNCH_NODE_IPADDR").ok().and_then(|address| address.parse::<IpAddr>().ok());
     let address = SocketAddr::new(host.ok_or(CallError::Foreign)?, ticket.port);
