@@ -38,6 +38,13 @@ fn eight_gpus_get_a_rank_each() {
 }
 
 #[test]
+fn two_names_for_one_machine_never_take_one_gpu() {
+    let (node, job) = (Node::new(), "-H localhost:1,127.0.0.1:1 ./show");
+    node.rlaunch(".", job).run().status(2).stdout_is("").stderr_has("127.0.0.1: it is the same machine as localhost");
+    node.0.rlaunch(job).run().success().stderr_has("warning: 127.0.0.1: it is the same machine as localhost");
+}
+
+#[test]
 fn an_inherited_mask_is_the_pool() {
     let node = Node::new();
     node.rank("....", 1, 2).env(MASK, "3, 1").run().success().stdout_is("1 3 a3:00.0\n");

@@ -1,4 +1,4 @@
-"""Ends each rank before Python takes itself apart, which Gloo's threads now and then answer with an abort."""
+"""Ends a PyTorch rank before Python takes itself apart, which Gloo's threads now and then answer with an abort."""
 
 import atexit
 import os
@@ -7,5 +7,5 @@ import sys
 
 @atexit.register
 def leave():
-    sys.stdout.flush()
-    os._exit(hasattr(sys, "last_value"))
+    if "torch" in sys.modules:
+        os._exit(hasattr(sys, "last_value"))

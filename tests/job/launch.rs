@@ -25,7 +25,7 @@ fn one_machine_needs_no_ssh() {
 fn ranks_start_over_ssh_without_root() {
     let (sandbox, sshd) = (Sandbox::new(), Sshd::start(&[]));
     let job = sandbox.rlaunch("").args(sshd.options()).line("-H a:2,b:1 sh -c 'echo $RANK $NODE_RANK $LOCAL_RANK'");
-    job.run().success().lines_are(&["0 0 0", "1 0 1", "2 1 0"]).stderr_is("");
+    job.run().success().lines_are(&["0 0 0", "1 0 1", "2 1 0"]).stderr_has("b: it is the same machine as a");
 }
 
 #[test]

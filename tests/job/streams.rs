@@ -71,6 +71,14 @@ fn lab_on_a_terminal_ranks_do_not_hold_their_output_back() {
 }
 
 #[test]
+fn lab_a_pager_in_a_rank_waits_for_no_key() {
+    let lab = Lab::start(1);
+    on_terminal(&lab, "TERM=xterm PAGER=more rlaunch -H n1:1 sh -c 'echo hi | $PAGER; echo after'")
+        .wait()
+        .stdout_has("after");
+}
+
+#[test]
 fn lab_closing_the_terminal_ends_the_job() {
     let lab = cluster(1);
     let mut terminal = on_terminal(&lab, "rlaunch -H n1:1,head:1 sh -c 'echo up; exec sleep 600'");
@@ -144,6 +152,9 @@ fn each_rank_gets_its_files_and_a_full_disk_is_an_error() {
     sandbox.rlaunch(job).run().success().lines_are(&["out 0", "out 1"]);
     let files = ["0.out", "0.err", "1.out", "1.err"].map(|name| sandbox.read(&format!("logs/rank-{name}")));
     assert_eq!(files, ["out 0\n", "err\n", "out 1\n", ""]);
+
+    sandbox.rlaunch("-n 1 --output-dir logs true").run().success();
+    sandbox.shell("ls logs").run().lines_are(&["rank-0.err", "rank-0.out"]);
 
     sandbox.shell("ln -sf /dev/full logs/rank-1.out").run().success();
     sandbox.rlaunch(job).run().status(125).stderr_has("rank-1.out: No space left on device");

@@ -1,6 +1,6 @@
 //! A rank that ends badly ends the job, with its status and its words.
 
-use super::{hello, program, spread};
+use super::{hello, open_mpis, program, spread};
 use crate::support::{Lab, Mpi, Sandbox};
 
 #[test]
@@ -67,4 +67,33 @@ fn lab_a_restarted_job_forms_its_world_again() {
         job.arg(program(mpi, "ending")).arg(mpi.hello()).run().success().stdout_is(&hello(3, nodes));
     }
     lab.assert_clean();
+}
+
+#[test]
+fn lab_a_wrapper_that_falls_out_of_step_fails_the_job() {
+    let lab = Lab::start(2);
+    lab.script("careless", r#""$1" kill; "$2""#);
+    lab.script("uneven", r#""$1"; [ "$RANK" = 1 ] || "$1""#);
+    for mpi in Mpi::installed() {
+        let careless = lab.rlaunch("-H n1:2 ./careless").arg(program(mpi, "ending")).arg(mpi.hello()).run();
+        careless.status(1).stderr_has("started another MPI program");
+        lab.rlaunch(&spread(mpi, 2).0)
+            .arg("./uneven")
+            .arg(mpi.hello())
+            .run()
+            .status(1)
+            .stderr_has("exited without calling MPI_Init");
+    }
+    lab.assert_clean();
+}
+
+#[test]
+fn what_a_rank_printed_before_its_crash_reaches_a_pipe() {
+    let sandbox = Sandbox::new();
+    for mpi in open_mpis() {
+        let job =
+            sandbox.rlaunch("-n 2 --oversubscribe").arg(program(mpi, "ending")).args(["kill", "last words"]).run();
+        job.status(137).stdout_is("last words\n");
+    }
+    sandbox.rlaunch("-n 1 python3 -c 'import os; print(1); os._exit(3)'").run().status(3).stdout_is("1\n");
 }

@@ -73,8 +73,8 @@ impl Channel {
     }
 }
 
-/// Opens one output of a rank: the agent's end and the rank's. If the user watches a terminal of this size, it is a
-/// raw terminal, since programs hold back what they write to a pipe.
+/// Opens one output of a rank: the agent's end and the rank's. Given a size, it is a raw terminal,
+/// since programs hold back what they write to a pipe.
 pub fn open(terminal: Option<(u16, u16)>) -> io::Result<(Receiver, OwnedFd)> {
     // A machine has only so many terminals.
     let (ours, theirs) =

@@ -43,10 +43,8 @@ impl Mpi {
     /// Passes an event of the servers on to the launcher.
     pub fn relay(&mut self, event: Event, outbox: &Outbox) {
         outbox.send(match event {
-            Event::Initialized { rank } => {
-                self.open.insert(rank);
-                FromAgent::Joined { rank }
-            }
+            Event::Initialized { rank } if self.open.insert(rank) => FromAgent::Joined { rank },
+            Event::Initialized { rank } => FromAgent::Rejoined { rank },
             Event::Finalized { rank } => {
                 self.open.remove(&rank);
                 return;

@@ -38,8 +38,6 @@ fn rest_of_torchrun(set: &mut Setter<'_>, identity: &Identity<'_>) {
     set.fact("ROLE_RANK", identity.rank);
     set.fact("ROLE_WORLD_SIZE", identity.layout.size());
     set.default("TORCH_NCCL_ASYNC_ERROR_HANDLING", 1);
-    // torchrun starts Python with -u.
-    set.default("PYTHONUNBUFFERED", 1);
 }
 
 /// Its checkpoint writers and CPU collectives read these.

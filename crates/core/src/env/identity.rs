@@ -99,7 +99,12 @@ pub fn identify(environment: &mut Environment, identity: &Identity<'_>) {
     for (value, names) in numbers {
         names.iter().for_each(|name| set.fact(name, value));
     }
-    // gfortran buffers a pipe's output until exit, and loses it when the rank is killed.
+    // No key is ever typed on a rank's terminal.
+    if setup.terminals[0].is_some() {
+        ["PAGER", "GIT_PAGER"].into_iter().for_each(|name| set.choice(name, "cat"));
+    }
+    // Python and gfortran buffer a pipe's output, and lose it when the rank is killed.
+    set.default("PYTHONUNBUFFERED", 1);
     set.default("GFORTRAN_UNBUFFERED_PRECONNECTED", "y");
     for (name, value) in &identity.binding().variables {
         set.fact(name, value);

@@ -89,6 +89,8 @@ pub enum Death {
     Aborted { code: i32, message: Option<String> },
     /// It exited with status 0 without calling `MPI_Init`, which others have called.
     NeverJoined,
+    /// Its wrapper started an MPI program while the last had not called `MPI_Finalize`.
+    Rejoined,
 }
 
 impl FaultKind {
@@ -116,7 +118,7 @@ impl Outcome {
                 Death::Exited(Exit::Code(code)) => code,
                 Death::Exited(Exit::Signal(signal)) => signal.status(),
                 Death::Exited(Exit::OutOfMemory) => Signal::KILL.status(),
-                Death::Exited(Exit::Unfinalized) | Death::NeverJoined => 1,
+                Death::Exited(Exit::Unfinalized) | Death::NeverJoined | Death::Rejoined => 1,
                 // A multiple of 256 must not wrap round to success.
                 Death::Aborted { code, .. } if code != 0 && code as u8 == 0 => 1,
                 Death::Aborted { code, .. } => code as u8,

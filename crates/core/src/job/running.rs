@@ -12,11 +12,11 @@ use crate::wire::{Exit, FromAgent, Start, ToAgent};
 /// What is known of the ranks in this attempt.
 #[derive(Debug, Default)]
 pub(super) struct Attempt {
-    /// For each rank, whether it has begun to use MPI.
-    joined: Vec<bool>,
-    any_joined: bool,
+    /// For each rank, how many MPI programs it has begun, and the most of any.
+    joined: Vec<u32>,
+    most_joined: u32,
     exited: usize,
-    /// The first rank to exit without having used MPI.
+    /// Of the ranks that have exited, the first that began the fewest.
     outsider: Option<u32>,
     exchange: Exchange,
 }
@@ -29,7 +29,7 @@ impl Attempt {
 
 impl Job<'_> {
     pub(super) fn start(&mut self) {
-        self.attempt = Attempt { joined: vec![false; self.placement.layout.node_of_rank.len()], ..Attempt::default() };
+        self.attempt = Attempt { joined: vec![0; self.placement.layout.node_of_rank.len()], ..Attempt::default() };
         self.enter(Phase::Running, |host| host.node.is_some());
         for (start, &host) in self.starts.iter().zip(&self.placement.host_of_node) {
             let start = Start { attempt: self.outcome.attempt, ..start.clone() };
@@ -46,10 +46,12 @@ impl Job<'_> {
         let host_of = |node: u32| self.placement.host_of_node.get(node as usize).copied();
         match message {
             FromAgent::Joined { rank } => {
-                self.attempt.joined[own(rank)? as usize] = true;
-                self.attempt.any_joined = true;
+                let joined = &mut self.attempt.joined[own(rank)? as usize];
+                *joined = joined.saturating_add(1);
+                self.attempt.most_joined = self.attempt.most_joined.max(*joined);
                 self.check_outsider();
             }
+            FromAgent::Rejoined { rank } => self.fail(own(rank)?, Death::Rejoined),
             FromAgent::Gather { key, nodes, data } => {
                 if let Some(done) = self.attempt.exchange.add(layout.hosts.len(), node, key, nodes, data).ok()? {
                     let hosts: Vec<usize> = done.nodes.iter().map(|&node| host_of(node)).collect::<Option<_>>()?;
@@ -98,8 +100,9 @@ impl Job<'_> {
             if exit != Exit::Code(0) {
                 self.fail(rank, Death::Exited(exit));
             }
-            if !self.attempt.joined[rank as usize] {
-                self.attempt.outsider.get_or_insert(rank);
+            let Attempt { joined, outsider, .. } = &mut self.attempt;
+            if outsider.is_none_or(|other| joined[rank as usize] < joined[other as usize]) {
+                *outsider = Some(rank);
                 self.check_outsider();
             }
         }
@@ -112,9 +115,9 @@ impl Job<'_> {
 
     /// Ranks in `MPI_Init` would wait for ever for one that has left without calling it.
     fn check_outsider(&mut self) {
-        if self.attempt.any_joined
-            && self.phase == Phase::Running
+        if self.phase == Phase::Running
             && let Some(rank) = self.attempt.outsider
+            && self.attempt.joined[rank as usize] < self.attempt.most_joined
         {
             self.fail(rank, Death::NeverJoined);
         }
@@ -168,15 +171,14 @@ impl Job<'_> {
 
     /// Records which ranks wait in MPI's start-up, and for which.
     fn note_waiting(&mut self) {
-        let Attempt { joined, exchange, any_joined, .. } = &self.attempt;
+        let Attempt { joined, exchange, most_joined, .. } = &self.attempt;
         let nodes = &self.placement.layout.node_of_rank;
-        let arrived = if !any_joined || joined.contains(&false) {
-            joined.clone()
-        } else {
+        let mut arrived: Vec<bool> = joined.iter().map(|count| count == most_joined).collect();
+        if !arrived.contains(&false) {
             let Some(present) = exchange.present(self.placement.layout.hosts.len()) else { return };
-            nodes.iter().map(|&node| present[node as usize]).collect()
-        };
-        if *any_joined {
+            arrived = nodes.iter().map(|&node| present[node as usize]).collect();
+        }
+        if *most_joined > 0 {
             (self.outcome.waiting, self.outcome.waited_for) =
                 (0..nodes.len() as u32).partition(|&rank| arrived[rank as usize]);
         }
@@ -185,7 +187,7 @@ impl Job<'_> {
     pub(super) fn conclude_attempt(&mut self, now: Instant) {
         self.outcome.blame_first_mover();
         let attempt = self.outcome.attempt;
-        if self.outcome.cause.is_none() || self.doomed || attempt >= self.spec.lifetime.max_restarts {
+        if self.outcome.status() == 0 || self.doomed || attempt >= self.spec.lifetime.max_restarts {
             return self.close(now);
         }
         let failed = std::mem::replace(&mut self.outcome, Outcome { attempt: attempt + 1, ..Outcome::default() });

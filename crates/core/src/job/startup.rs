@@ -68,6 +68,7 @@ impl Job<'_> {
             return self.adopt(placement);
         }
         let choices = self.choose_networks(now);
+        self.check_aliases(now);
         if self.doomed {
             return self.close(now);
         }
@@ -141,6 +142,29 @@ impl Job<'_> {
             choice
         };
         hosts.into_iter().map(choose).collect()
+    }
+
+    /// The agents of two names for one machine each take it for their own.
+    fn check_aliases(&mut self, now: Instant) {
+        let (mut first, mut warnings) = (BTreeMap::new(), Notes::default());
+        for host in self.placement.host_of_node.clone().into_iter().filter(|_| self.spec.topology.is_none()) {
+            let other = *first.entry(self.hosts[host].inventory.survey.stack.clone()).or_insert(host);
+            if other == host {
+                continue;
+            }
+            let gpus = |host: usize| self.hosts[host].prepared.plan.ranks.iter().flat_map(|rank| &rank.gpus);
+            let clash = gpus(host).any(|own| gpus(other).any(|theirs| own.key == theirs.key));
+            let (name, other) = (&self.spec.hosts[host].name, &self.spec.hosts[other].name);
+            let text = |harm| {
+                format!("it is the same machine as {other}, so their ranks {harm}; name it once, with all its slots")
+            };
+            if clash {
+                self.fault(now, host, Fault::new(FaultKind::Usage, text("would take the same GPUs")));
+            } else {
+                warnings.add(name, text("share cores and local ranks"));
+            }
+        }
+        self.actions.extend(warnings.lines().map(Action::Warn));
     }
 
     /// Tells the user about the plan, once for all the nodes of which the same is true.

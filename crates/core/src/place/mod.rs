@@ -49,7 +49,9 @@ pub enum PlaceError {
     SlotsHere { ranks: u64, slots: u64 },
     #[error("{ranks} ranks were asked for, but the hosts' max_slots allow {allowed}; add hosts or raise max_slots")]
     MaxSlots { ranks: u64, allowed: u64 },
-    #[error("{ranks} ranks at {per_node} a node need more than the {hosts} hosts given; lower -n or raise --per-node")]
+    #[error(
+        "{ranks} ranks at {per_node} a node need more than the {hosts} hosts given; lower -n, raise --per-node, or deal the ranks round with --map-by node instead"
+    )]
     TooFewHosts { ranks: u64, per_node: u32, hosts: usize },
     #[error(
         "{ranks} ranks a node were asked for, but {host} has slots for {slots}; lower --per-node or pass --oversubscribe"

@@ -34,6 +34,8 @@ pub enum FromAgent {
     InputClosed,
     /// A rank began to use MPI.
     Joined { rank: u32 },
+    /// A rank has begun again without having finished.
+    Rejoined { rank: u32 },
     /// This node's part of a collective among `nodes`, or among all.
     Gather {
         key: Bytes,

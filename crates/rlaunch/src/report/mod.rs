@@ -36,7 +36,11 @@ impl Report<'_> {
         }
         let mut lines: Vec<String> = outcome.cause.iter().flat_map(|cause| self.cause(cause)).collect();
         if !outcome.waiting.is_empty() && !matches!(outcome.cause, Some(Cause::Rank { .. })) {
-            let (waiting, awaited) = (self.ranks_on_hosts(&outcome.waiting), self.ranks_on_hosts(&outcome.waited_for));
+            let waiting = self.ranks_on_hosts(&outcome.waiting);
+            let awaited = match outcome.waited_for.is_empty() {
+                true => "each other; check that all were built with one MPI library".into(),
+                false => self.ranks_on_hosts(&outcome.waited_for),
+            };
             lines.push(format!("{waiting} waited in MPI's start-up or shut-down for {awaited}"));
         }
         if matches!(outcome.cause, Some(Cause::Timeout { .. })) && self.placement.layout.hosts.len() > 1 {
@@ -183,6 +187,9 @@ fn describe(death: &Death) -> String {
         }
         Death::Aborted { code, .. } => format!("called MPI_Abort with code {code}"),
         Death::NeverJoined => "exited without calling MPI_Init, where other ranks would wait for it for ever".into(),
+        Death::Rejoined => {
+            "started another MPI program before its last, which may have crashed, had called MPI_Finalize".into()
+        }
     }
 }
 

@@ -34,6 +34,16 @@ fn for_launcher(name: &str, value: &OsStr) -> Result<Option<Translation>, Proble
         }
         "rmaps_base_oversubscribe" => same(Key::Oversubscribe),
         "rmaps_base_mapping_policy" | "rmaps_default_mapping_policy" => same(Key::MapBy),
+        "rmaps_base_ranking_policy" | "rmaps_default_ranking_policy" => same(Key::RankBy),
+        "rmaps_ppr_n_pernode" => same(Key::PerNode),
+        "rmaps_ppr_pernode" if value::switch(&text)? => vec![(Key::PerNode, "1".into())],
+        "rmaps_base_cpus_per_proc" | "rmaps_base_cpus_per_rank" => same(Key::CpusPerRank),
+        "rmaps_ppr_n_persocket" | "rmaps_ppr_pattern" | "rmaps_rank_file_path" | "orte_rankfile" => {
+            return Err(Problem::Unsupported(name.into(), super::peers::PLACE_BY_HOSTFILE));
+        }
+        "hwloc_base_cpu_set" | "hwloc_base_cpu_list" | "hwloc_default_cpu_list" => {
+            return Err(Problem::Unsupported(name.into(), super::peers::CHOOSE_CPUS));
+        }
         "hwloc_base_binding_policy" | "hwloc_default_binding_policy" => same(Key::BindTo),
         "hwloc_base_report_bindings" => same(Key::ReportBindings),
         "orte_default_hostfile" | "prte_default_hostfile" => same(Key::Hostfile),
@@ -57,7 +67,7 @@ pub(crate) fn from_variables(surroundings: &Surroundings) -> Result<Vec<Given>, 
         let Some(name) = name.to_str() else { continue };
         let translation = match (name, name.strip_prefix("OMPI_MCA_").or_else(|| name.strip_prefix("PRTE_MCA_"))) {
             ("HYDRA_HOST_FILE" | "I_MPI_HYDRA_HOST_FILE", _) => vec![(Key::Hostfile, value.clone())],
-            ("MPIEXEC_TIMEOUT", _) => vec![(Key::Timeout, value.clone())],
+            ("MPIEXEC_TIMEOUT", _) if value != "-1" => vec![(Key::Timeout, value.clone())],
             // Sites name their scheduler's own remote shell here, which is no reason to refuse every job.
             (_, Some(parameter)) if parameter.ends_with("_agent") => {
                 for_launcher(parameter, value).ok().flatten().unwrap_or_default()
@@ -88,11 +98,12 @@ pub(super) fn ssh_arguments(arguments: &str) -> Result<Translation, Problem> {
     let mut words = words.iter().map(String::as_str);
     let mut options = Vec::new();
     while let Some(word) = words.next() {
-        let unsupported = || Problem::Unsupported(word.into(), "use --ssh-option KEY=VALUE, or ~/.ssh/config");
+        let unsupported =
+            || Problem::Unsupported(format!("ssh {word}").into(), "use --ssh-option KEY=VALUE, or ~/.ssh/config");
         let mut letters = word.strip_prefix('-').ok_or_else(unsupported)?.chars();
         while let Some(letter) = letters.next() {
             let option = match letter {
-                'q' | 'v' | 'x' | 'T' | 'a' => continue,
+                'q' | 'v' | 'x' | 'X' | 'Y' | 'T' | 'a' => continue,
                 '4' => "AddressFamily=inet",
                 '6' => "AddressFamily=inet6",
                 'A' => "ForwardAgent=yes",

@@ -44,7 +44,8 @@ pub fn peer_spellings() -> impl Iterator<Item = &'static str> {
     PEERS.iter().flat_map(|(names, _)| names.iter().copied())
 }
 
-const PLACE_BY_HOSTFILE: &str = "order the hosts in a hostfile, and use --per-node or --map-by";
+pub(super) const CHOOSE_CPUS: &str = "start rlaunch under taskset, or use --cpus-per-rank";
+pub(super) const PLACE_BY_HOSTFILE: &str = "order the hosts in a hostfile, and use --per-node or --map-by";
 
 #[rustfmt::skip]
 static PEERS: &[(&[&str], Meaning)] = &[
@@ -74,7 +75,7 @@ static PEERS: &[(&[&str], Meaning)] = &[
     (&["bind-to-socket"], Fixed(Key::BindTo, "socket")),
     (&["bind-to-none"], Fixed(Key::BindTo, "none")),
     (&["binding", "cpu-bind", "numa-binding", "membind", "gpu-bind"], Refused("each rank is bound near its GPU already; to change that, use --bind-to")),
-    (&["cpu-set", "cpu-list", "slot-list"], Refused("start rlaunch under taskset, or use --cpus-per-rank")),
+    (&["cpu-set", "cpu-list", "slot-list"], Refused(CHOOSE_CPUS)),
     (&["use-hwthread-cpus"], Refused("give -n and --oversubscribe; ranks beyond the cores then share them")),
     (&["gres", "gpus-per-node", "num-gpus"], Refused("use --per-node for the number of ranks, and --gpus to choose GPUs")),
     // Environment and files.

@@ -19,11 +19,14 @@ pub struct Files {
 }
 
 impl Files {
-    /// Makes the folder and empty files for that many ranks, so that none from an earlier job is taken for theirs.
+    /// Makes the folder and empty files for that many ranks, and removes those of an earlier job's further ranks.
     pub fn create(folder: &Path, ranks: u32) -> Result<Self, String> {
         fs::create_dir_all(folder).map_err(|error| explain(folder, &error))?;
         for file in (0..ranks).flat_map(|rank| [Stream::Out, Stream::Err].map(|stream| path(folder, rank, stream))) {
             File::create(&file).map_err(|error| explain(&file, &error))?;
+        }
+        for rank in (ranks..).take_while(|&rank| fs::remove_file(path(folder, rank, Stream::Out)).is_ok()) {
+            let _ = fs::remove_file(path(folder, rank, Stream::Err));
         }
         Ok(Self { folder: folder.into(), open: HashMap::new() })
     }
