@@ -20,6 +20,8 @@ class Case:
 
     @property
     def repeats(self) -> int:
+        if self.name.startswith("output"):
+            return 5
         return 21 if self.nodes <= 3 else 7 if self.nodes <= 32 else 3
 
 
@@ -48,6 +50,8 @@ CASES = [
     Case("cold-32", "Cold `true`, 32 nodes of 2", 32, launches.cold, faster(3)),
     Case("cold-200", "Cold `true`, 200 nodes of 8", 200, cold_8_a_node, faster(2.5)),
     Case("cold-curve25519", "Cold, 3 nodes, SSH set to curve25519", 3, launches.cold_curve25519, faster(2.5)),
+    Case("cold-config-3", "Cold, 3 nodes, an ssh_config and an RSA key", 3, launches.cold_configured, faster(4)),
+    Case("cold-config-32", "The same on 32 nodes", 32, launches.cold_configured, faster(3)),
     Case("warm-3", "Warm (daemons, or ControlMaster), 3 nodes", 3, launches.warm, faster(2)),
     Case("warm-32", "Warm, 32 nodes", 32, launches.warm, faster(2)),
     Case("first-32", "First launch, with self-copy to 32 nodes", 32, launches.first_launch, faster(1)),

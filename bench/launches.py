@@ -46,6 +46,14 @@ def cold_curve25519(cluster: Cluster, repeats: int) -> list[Series]:
     return cold(cluster, repeats)
 
 
+def cold_configured(cluster: Cluster, repeats: int) -> list[Series]:
+    """With an ssh_config of the usual kinds of line, and the kind of key that OpenSSH made by default before 9.5."""
+    cluster.run("sh", "-ec", "cd .ssh; ssh-keygen -q -t rsa -N '' -f work; cp work.pub authorized_keys")
+    cluster.write(".ssh/site", "Host n*\n  User lab\n  IdentityFile ~/.ssh/work\n")
+    cluster.write(".ssh/config", "Include site\nMatch host gateway\n  Port 2222\nHost *\n  ServerAliveInterval 60\n")
+    return cold(cluster, repeats)
+
+
 def warm(cluster: Cluster, repeats: int) -> list[Series]:
     cluster.run("rlaunch", "daemon", "start", "--hostfile", cluster.write("daemons", "\n".join(cluster.nodes)))
     cluster.write(".ssh/config", "ControlMaster auto\nControlPath /tmp/ssh-%h\nControlPersist yes\n")

@@ -57,7 +57,7 @@ def take_turn(cluster: Cluster, watch: "subprocess.Popen[str]", entry: Entry, se
     if entry.before:
         entry.before()
     run, check = entry.proof if entry.proof and not timed else (entry.run, entry.check)
-    if series.values:
+    if series.values and not run.trigger:
         # A launcher that sometimes hangs should not cost the full limit each time.
         run = replace(run, limit_s=min(run.limit_s, 1 + max(series.values) * 5 / 1000))
     bystanders = set(cluster.processes())
