@@ -11,6 +11,7 @@ use rlaunch_core::signal::Signal;
 use rlaunch_core::wire::{Decoder, JobView, Question, Request};
 use tokio::net::UnixListener;
 use tokio::sync::mpsc;
+use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_util::codec::FramedRead;
 
@@ -25,17 +26,26 @@ const PATIENCE: Duration = Duration::from_secs(4);
 
 /// The requests to one job. Until it is opened there are none.
 #[derive(Debug, Default)]
-pub struct Desk(Option<mpsc::Receiver<(Request, Outbox)>>);
+pub struct Desk {
+    requests: Option<mpsc::Receiver<(Request, Outbox)>>,
+    listening: JoinSet<()>,
+}
 
 impl Desk {
+    /// Gives up the job's name at once.
+    pub async fn close(&mut self) {
+        self.listening.shutdown().await;
+        self.requests = None;
+    }
+
     /// Starts taking requests for `job`. A job runs all the same where that is not possible.
     pub fn open(&mut self, job: &str) {
         let name = || Some(format!("{PREFIX}{job}/{:016x}", getrandom::u64().ok()?));
         let listen = || UnixListener::from_std(registry::hold(&name()?).ok()?).ok();
-        let Some(listener) = self.0.is_none().then(listen).flatten() else { return };
+        let Some(listener) = self.requests.is_none().then(listen).flatten() else { return };
         let (requests, receiver) = mpsc::channel(8);
-        self.0 = Some(receiver);
-        tokio::spawn(async move {
+        self.requests = Some(receiver);
+        self.listening.spawn(async move {
             while let Ok((caller, _)) = listener.accept().await {
                 if caller.peer_cred().is_ok_and(|peer| peer.uid() == rustix::process::geteuid().as_raw()) {
                     let (input, output) = caller.into_split();
@@ -51,7 +61,8 @@ impl Desk {
 
     /// The next request, and where to send the [`JobView`] that answers it. Cancel safe.
     pub async fn next(&mut self) -> (Request, Outbox) {
-        match futures_util::future::OptionFuture::from(self.0.as_mut().map(mpsc::Receiver::recv)).await.flatten() {
+        match futures_util::future::OptionFuture::from(self.requests.as_mut().map(mpsc::Receiver::recv)).await.flatten()
+        {
             Some(request) => request,
             None => std::future::pending().await,
         }

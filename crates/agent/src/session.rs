@@ -157,7 +157,7 @@ impl Session<'_> {
                     }
                     _ => self.orphan(),
                 },
-                remains = or_never(attempt.map(Attempt::finished)) => self.finish(remains),
+                remains = or_never(attempt.map(Attempt::finished)) => self.finish(remains).await,
                 (request, caller) = self.desk.next() => self.answer(request, caller),
                 () = or_never(left.as_mut()) => break,
                 _ = beats.tick(), if self.state != State::Orphaned => {
@@ -248,9 +248,16 @@ impl Session<'_> {
 
     /// The agent stays until its input ends: closing a TCP link on which the launcher still sends would reset it, and
     /// lose the output that is on its way.
-    fn finish(&mut self, remains: Remains) {
+    async fn finish(&mut self, remains: Remains) {
         self.attempt = None;
-        self.outbox.send(FromAgent::Finished(remains));
+        // Preloaded files may be in a folder that nodes still at work share.
+        let cleared = self.attempts > self.setup.lifetime.max_restarts && self.setup.preloads.is_empty();
+        if cleared {
+            self.release().await;
+            self.desk.close().await;
+            self.folders.remove();
+        }
+        self.outbox.send(FromAgent::Finished(Remains { cleared, ..remains }));
     }
 
     /// Ends the ranks, since nobody is left to hear of them.

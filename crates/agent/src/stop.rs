@@ -158,7 +158,7 @@ impl Stop {
     pub fn remains(self) -> Remains {
         let stuck = if self.killed.is_empty() { Vec::new() } else { family::descendants() };
         let stuck = stuck.iter().map(|member| format!("{} (pid {})", member.name, member.pid)).collect();
-        Remains { tails: Vec::new(), killed: self.killed.into_values().collect(), stuck }
+        Remains { killed: self.killed.into_values().collect(), stuck, ..Remains::default() }
     }
 }
 

@@ -141,6 +141,8 @@ pub struct SlurmStep {
     pub nodes: Vec<(usize, String)>,
     /// The CPUs of each node, if a step must ask for them by number to get them all.
     pub cpus: Option<u32>,
+    /// Whether any GPUs were asked for by the node, so that a step which names none should get them all.
+    pub inherits_gpus: bool,
 }
 
 /// The order in which ranks go to hosts.

@@ -49,10 +49,10 @@ impl Job<'_> {
         self.actions.push_back(Action::Close(host));
     }
 
-    /// Lets every agent go, and waits while they clean up.
+    /// Lets every agent go, and waits for those that have yet to clean up.
     pub(super) fn close(&mut self, now: Instant) {
         (0..self.hosts.len()).for_each(|host| self.release(host));
-        self.enter(Phase::Closing, |host| host.link == Link::Closing);
+        self.enter(Phase::Closing, |host| host.link == Link::Closing && !host.cleared);
         self.give_up = Some(now + LAST_CALL);
     }
 

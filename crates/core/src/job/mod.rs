@@ -58,6 +58,8 @@ struct Host {
     link: Link,
     /// Whether the current phase waits for it.
     awaited: bool,
+    /// Whether nothing of the job is left there but the agent.
+    cleared: bool,
     /// Heartbeats sent since it was last heard. Counting these, not time, forgives a launcher that was stopped.
     silence: u32,
     /// Its number in the layout, if it has ranks.

@@ -81,11 +81,8 @@ impl Job<'_> {
                 self.outcome.tails.extend(remains.tails);
                 self.outcome.killed.extend(remains.killed.into_iter().map(|name| (host, name)));
                 self.outcome.stuck.extend(remains.stuck.into_iter().map(|name| (host, name)));
+                self.hosts[host].cleared = remains.cleared;
                 self.settle(host);
-                // Preloaded files may be in a folder that nodes still at work share.
-                if self.outcome.attempt >= self.spec.lifetime.max_restarts && !self.preloads() {
-                    self.release(host);
-                }
             }
             _ => return None,
         }

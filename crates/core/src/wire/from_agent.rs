@@ -162,6 +162,8 @@ pub struct Remains {
     pub killed: Vec<String>,
     /// The names and ids of the processes that even KILL did not end.
     pub stuck: Vec<String>,
+    /// Whether the job's files and leases are gone too, so that the agent has only to exit.
+    pub cleared: bool,
 }
 
 /// What `doctor` learns of a node.

@@ -14,6 +14,9 @@ use crate::{Host, JobSpec, MAX_HOSTS, Origin, Problem, SlurmStep, SpecError, Sur
 /// Slurm allows no more components than this in a heterogeneous job.
 const MAX_COMPONENTS: u32 = 128;
 
+/// The variables of requests that count GPUs otherwise than by the node.
+const NOT_BY_NODE: [&str; 4] = ["GPUS", "GPUS_PER_TASK", "GPUS_PER_SOCKET", "NTASKS_PER_GPU"];
+
 const ESCAPE: &str = "a daemon's ranks would escape the scheduler's job; leave the option out";
 
 /// The allocation that the launcher runs in.
@@ -136,6 +139,7 @@ impl Component<'_> {
             group: self.group,
             allocated: self.hosts.len(),
             nodes: Vec::new(),
+            inherits_gpus: NOT_BY_NODE.iter().all(|stem| self.variable(stem).is_none()),
             cpus: cpus.flatten().filter(|cpus| cpus.iter().all(|&count| count == cpus[0])).and_then(|mut it| it.pop()),
         }
     }

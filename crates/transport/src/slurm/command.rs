@@ -24,13 +24,19 @@ pub(super) struct Manner {
 /// Runs Slurm's commands.
 pub(super) struct Slurm {
     environment: Vec<(OsString, OsString)>,
-    /// Each component's GPUs on each of its nodes, unless Slurm is known to have launcher steps.
-    grants: Option<HashMap<String, HashMap<String, u32>>>,
+    /// Whether this is 23.11 or later, which show themselves by a hint for mpirun. Where that has been removed, they
+    /// ignore what older versions need to be told.
+    has_launcher_steps: bool,
+    /// Each component's GPUs on each of its nodes.
+    grants: HashMap<String, HashMap<String, u32>>,
 }
 
 impl Slurm {
     pub fn new(environment: Vec<(OsString, OsString)>) -> Self {
-        Self { environment, grants: None }
+        let is_hint = |(name, value): &(OsString, OsString)| {
+            name == "PRTE_MCA_plm_slurm_args" && value.to_string_lossy().contains("--external-launcher")
+        };
+        Self { has_launcher_steps: environment.iter().any(is_hint), environment, grants: HashMap::new() }
     }
 
     fn command(&self, program: &str) -> Command {
@@ -41,18 +47,9 @@ impl Slurm {
         command
     }
 
-    /// Before 23.11 a step gets all of the job's GPUs only by asking for their number, which no variable holds.
-    ///
-    /// Later versions show themselves by a hint for mpirun. Where that has been removed, they ignore the number.
+    /// Before 23.11 a step may get only some of the job's GPUs, and no variable holds their number.
     pub async fn learn_grants(&mut self, steps: &[SlurmStep]) -> Result<(), ConnectError> {
-        let is_hint = |(name, value): &(OsString, OsString)| {
-            name == "PRTE_MCA_plm_slurm_args" && value.to_string_lossy().contains("--external-launcher")
-        };
-        if self.environment.iter().any(is_hint) {
-            return Ok(());
-        }
-        let mut grants = HashMap::new();
-        for step in steps {
+        for step in steps.iter().filter(|_| !self.has_launcher_steps) {
             let shown = self.command("scontrol").args(["--details", "show", "job", &step.job]).output().await;
             let shown = shown.map_err(|error| ConnectError::NoSlurmCommand("scontrol", error.kind()))?;
             if !shown.status.success() {
@@ -60,18 +57,18 @@ impl Slurm {
                 return Err(ConnectError::Slurm(format!("scontrol cannot show job {}: {words}", step.job)));
             }
             let granted = grant::gpus_by_node(&String::from_utf8_lossy(&shown.stdout), &step.job);
-            grants.insert(step.job.clone(), granted.into_iter().collect());
+            self.grants.insert(step.job.clone(), granted.into_iter().collect());
         }
-        self.grants = Some(grants);
         Ok(())
     }
 
     /// How many GPUs an agent on `node` must find in its step, or 0 if no other step would get more.
     pub fn gpus_due(&self, step: &SlurmStep, manner: Manner, node: &str) -> u32 {
-        let granted = self.grants.as_ref().and_then(|grants| grants.get(&step.job)?.get(node));
+        let granted = self.grants.get(&step.job).and_then(|grants| grants.get(node));
         granted.copied().filter(|_| !manner.exclusive).unwrap_or(0)
     }
 
+    /// Until [`Slurm::learn_grants`] has run, the step names no GPUs.
     pub fn srun(&self, step: &SlurmStep, manner: Manner) -> Result<Command, ConnectError> {
         let mut srun = self.command("srun");
         // The variable, unlike the option, is no error before 23.11. It also tells a TaskProlog to leave agents alone.
@@ -98,13 +95,17 @@ impl Slurm {
         options.extend(step.group.map(|group| format!("--het-group={group}")));
         options.extend((names.len() < step.allocated).then(|| format!("--nodelist={}", fold_hosts(&names))));
 
-        let Some(grants) = self.grants.as_ref().and_then(|grants| grants.get(&step.job)) else { return options };
-        let total: u64 = names.iter().filter_map(|name| grants.get(*name)).copied().map(u64::from).sum();
+        if self.has_launcher_steps {
+            return options;
+        }
+        let grants = self.grants.get(&step.job);
+        let total: u64 = names.iter().filter_map(|name| grants?.get(*name)).copied().map(u64::from).sum();
         let each = total / names.len() as u64;
+        let is_even = grants.into_iter().flat_map(HashMap::values).all(|&count| u64::from(count) == each);
         options.push(step.cpus.map_or("--whole".into(), |cpus| format!("--cpus-per-task={cpus}")));
         if total == 0 {
             options.push("--overlap".into());
-        } else if !manner.exclusive && grants.values().all(|&count| u64::from(count) == each) {
+        } else if is_even && !manner.exclusive {
             options.extend(["--overlap".into(), format!("--gres=gpu:{each}")]);
         } else {
             // Slurm refuses this together with --overlap, so such a step waits for others that use the GPUs.

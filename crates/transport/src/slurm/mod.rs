@@ -78,7 +78,7 @@ struct Launch {
 impl Launch {
     async fn start(
         steps: Vec<SlurmStep>,
-        mut slurm: Slurm,
+        slurm: Slurm,
         settings: &Settings,
         tell: fn(&str),
     ) -> Result<Self, ConnectError> {
@@ -87,7 +87,6 @@ impl Launch {
         let gate = ports::open(|port| Gate::open(port, key.clone(), settings.greeting.as_bytes(), 2 * hosts + 64))?;
         let ticket =
             Ticket { greeting: settings.greeting, key, port: gate.port()?, patience: settings.connect_timeout };
-        slurm.learn_grants(&steps).await?;
         let mut launch = Self {
             slurm,
             ticket,
@@ -98,7 +97,12 @@ impl Launch {
             failures: VecDeque::new(),
             tell,
         };
-        steps.into_iter().try_for_each(|step| launch.begin(step, Manner::default()))?;
+        // A step that need not name its GPUs gets under way while they are looked up.
+        let (early, late): (Vec<_>, Vec<_>) = steps.iter().cloned().partition(|step| step.inherits_gpus);
+        early.into_iter().try_for_each(|step| launch.begin(step, Manner::default()))?;
+        launch.slurm.learn_grants(&steps).await?;
+        late.into_iter().try_for_each(|step| launch.begin(step, Manner::default()))?;
+        launch.hand_out_tickets();
         std::thread::Builder::new().spawn(move || admit(gate, hosts, &sender))?;
         Ok(launch)
     }
@@ -106,11 +110,18 @@ impl Launch {
     fn begin(&mut self, plan: SlurmStep, manner: Manner) -> Result<(), ConnectError> {
         let (index, sender) = (self.steps.len(), self.sender.clone());
         plan.nodes.iter().for_each(|(host, _)| self.step_of_host[*host] = index);
-        let ticket = self.ticket.write(&plan.nodes, |node| self.slurm.gpus_due(&plan, manner, node));
         let srun = self.slurm.srun(&plan, manner)?;
         let report = move |line| drop(sender.send(Event::Said(index, line)));
-        self.steps.push(Step::start(plan, manner, srun, ticket, report)?);
+        self.steps.push(Step::start(plan, manner, srun, report)?);
         Ok(())
+    }
+
+    fn hand_out_tickets(&mut self) {
+        for step in &mut self.steps {
+            step.hand_out(|Step { plan, manner, .. }| {
+                self.ticket.write(&plan.nodes, |node| self.slurm.gpus_due(plan, *manner, node))
+            });
+        }
     }
 
     async fn next(&mut self) -> Option<Outcome> {
@@ -152,6 +163,7 @@ impl Launch {
                 failures.extend(hosts.into_iter().map(|host| (host, error.clone())));
             }
         }
+        self.hand_out_tickets();
         self.failures.extend(failures);
     }
 }

@@ -8,7 +8,7 @@ use rlaunch_spec::hosts::range;
 use rlaunch_spec::{SlurmStep, fold_hosts};
 use rustix::process::{Pid, Signal};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
-use tokio::process::Command;
+use tokio::process::{ChildStdin, Command};
 use tokio::time::Instant;
 
 use super::command::Manner;
@@ -27,8 +27,10 @@ const LAST_WORDS: Duration = Duration::from_millis(300);
 
 /// Cancels its step if it is dropped while an agent has yet to call.
 pub(super) struct Step {
-    plan: SlurmStep,
-    manner: Manner,
+    pub plan: SlurmStep,
+    pub manner: Manner,
+    /// srun's input, until it has had the ticket.
+    input: Option<ChildStdin>,
     /// srun, until it ends.
     process: Option<Pid>,
     /// The nodes whose agent has neither called nor failed, by host.
@@ -46,19 +48,18 @@ pub(super) struct Step {
 }
 
 impl Step {
-    /// Runs `srun` with `ticket` as its input. `report` gets each line of its standard error, and `None` at its end.
+    /// Runs `srun`. `report` gets each line of its standard error, and `None` at its end.
     pub fn start(
         plan: SlurmStep,
         manner: Manner,
         mut srun: Command,
-        ticket: String,
         report: impl Fn(Option<String>) + Send + 'static,
     ) -> Result<Self, ConnectError> {
         let child = srun.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
         let mut child = child.map_err(|error| ConnectError::NoSlurmCommand("srun", error.kind()))?;
         let process = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
-        if let (Some(mut input), Some(errors)) = (child.stdin.take(), child.stderr.take()) {
-            tokio::spawn(async move { input.write_all(ticket.as_bytes()).await });
+        let input = child.stdin.take();
+        if let Some(errors) = child.stderr.take() {
             tokio::spawn(async move {
                 let mut lines = BufReader::new(errors).split(b'\n');
                 while let Ok(Some(line)) = lines.next_segment().await {
@@ -72,6 +73,7 @@ impl Step {
         Ok(Self {
             plan,
             manner,
+            input,
             process,
             pending,
             failed: Vec::new(),
@@ -80,6 +82,14 @@ impl Step {
             quiet_until: Some(Instant::now() + QUIET),
             listening_until: None,
         })
+    }
+
+    /// Gives the agents their ticket, unless they have it.
+    pub fn hand_out(&mut self, ticket: impl FnOnce(&Self) -> String) {
+        if let Some(mut input) = self.input.take() {
+            let ticket = ticket(self);
+            tokio::spawn(async move { input.write_all(ticket.as_bytes()).await });
+        }
     }
 
     pub fn has_ended(&self) -> bool {

@@ -80,7 +80,7 @@ pub fn call_back(greeting: &'static str) -> Result<Session, CallError> {
     let text = io::read_to_string(io::stdin()).unwrap_or_default();
     let node = std::env::var("SLURMD_NODENAME").unwrap_or_default();
     let (ticket, number, gpus) = Ticket::read(&text, greeting, &node).ok_or(CallError::Foreign)?;
-    if std::env::var("SLURM_GPUS_ON_NODE").is_ok_and(|count| count.parse().is_ok_and(|count: u32| count < gpus)) {
+    if std::env::var("SLURM_GPUS_ON_NODE").ok().and_then(|count| count.parse().ok()).unwrap_or(0) < gpus {
         return Err(CallError::FewGpus);
     }
     // Of the launcher's addresses, this is the one over which Slurm has just brought the ticket.
