@@ -49,10 +49,12 @@ impl Job<'_> {
         self.actions.push_back(Action::Close(host));
     }
 
-    /// Lets every agent go, and waits for those that have yet to clean up.
+    /// Lets go of the agents that have yet to clean up, and waits for them.
     pub(super) fn close(&mut self, now: Instant) {
+        // The launcher's exit ends the others, and comes sooner if theirs does not compete with it.
+        self.hosts.iter_mut().filter(|host| host.cleared).for_each(|host| host.link = Link::Closed);
         (0..self.hosts.len()).for_each(|host| self.release(host));
-        self.enter(Phase::Closing, |host| host.link == Link::Closing && !host.cleared);
+        self.enter(Phase::Closing, |host| host.link == Link::Closing);
         self.give_up = Some(now + LAST_CALL);
     }
 

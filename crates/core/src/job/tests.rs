@@ -78,7 +78,10 @@ impl<'a> Cluster<'a> {
         self.nodes[host].running = left;
         gone.iter().for_each(|&rank| self.say(host, FromAgent::Exited { rank, exit, stopped }));
         if !gone.is_empty() && self.nodes[host].running.is_empty() {
-            self.say(host, FromAgent::Finished(Remains::default()));
+            // One agent clears its node unasked, as all do where nothing was preloaded.
+            let cleared = host == 0 && self.job.outcome().attempt >= self.job.spec.lifetime.max_restarts;
+            self.nodes[host].released |= cleared;
+            self.say(host, FromAgent::Finished(Remains { cleared, ..Remains::default() }));
         }
     }
 

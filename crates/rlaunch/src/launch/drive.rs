@@ -199,6 +199,10 @@ impl Driver<'_> {
     }
 
     fn glance(&mut self) {
+        if self.job.is_done() {
+            // Only the reader is left to wait for, which no agent need do.
+            (0..self.spec.hosts.len()).for_each(|host| self.links.close(host));
+        }
         if let Some(signal) = self.ended_by.filter(|_| self.output.abandon_if_stalled()) {
             self.cut_short = Some(signal.status());
         }
