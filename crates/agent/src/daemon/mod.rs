@@ -60,7 +60,13 @@ fn lives(daemon: &Daemon) -> bool {
 /// The daemon that runs on this node.
 pub(crate) fn find() -> Result<Option<Daemon>, DaemonError> {
     let folder = Folder::of_user()?;
-    Ok(folder.daemon(&node_name())?.filter(lives).or_else(|| stray(&folder)))
+    let on_file = || folder.daemon(&node_name()).map(|daemon| daemon.filter(lives));
+    if let Some(daemon) = on_file()? {
+        return Ok(Some(daemon));
+    }
+    let stray = stray(&folder);
+    // One that has come up meanwhile wrote its file before it took its name.
+    Ok(on_file()?.or(stray))
 }
 
 /// A daemon whose file has been removed. It still holds its name.
