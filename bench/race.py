@@ -1,6 +1,7 @@
 """Runs commands in turn, checks each run, and collects the times."""
 
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
@@ -43,7 +44,10 @@ def race(cluster: Cluster, entries: list[Entry], repeats: int, inside: Sequence[
     argv = cluster.on_head([*inside, "/usr/bin/python3", script])
     results = [Series(entry.name, entry.role) for entry in entries]
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as watch:
-        ask(watch, Run(["true"]))
+        pid = int(ask(watch, Run(["sh", "-c", "echo $PPID"])).stdout)
+        if any(entry.run.trigger for entry in entries):
+            # The sessions that close as a launcher exits would keep the stopwatch from its clock for as long again.
+            os.sched_setscheduler(pid, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
         for turn in range(repeats + 1):
             order = list(zip(entries, results, strict=True))
             first = turn % len(order)

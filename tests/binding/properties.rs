@@ -101,9 +101,8 @@ impl Case<'_> {
         require(ranks.iter().all(|rank| !cpus(rank).is_empty()), "every rank has a CPU")?;
         require(used.difference(&allowed).is_empty(), "only allowed CPUs")?;
         require(allowed.difference(&used) == self.plan.idle_cpus, "idle CPUs are reported")?;
-        require(self.plan.crowded == (ranks.len() > allowed.len()), "crowding is reported")?;
         let is_disjoint = ranks.iter().map(|rank| cpus(rank).len()).sum::<usize>() == used.len();
-        require(is_disjoint || self.plan.crowded, "no CPU is shared while there are enough")?;
+        require(is_disjoint || ranks.len() > allowed.len(), "no CPU is shared while there are enough")?;
         if ranks.len() > cores.len() {
             return require(cores.iter().all(|core| core.cpus.intersects(&used)), "no core idles while one is shared");
         }

@@ -7,8 +7,7 @@ use crate::support::Mpi;
 
 fn sixty_four_ranks_form_one_world(mpi: &str) {
     let lab = cluster(32);
-    // Each node takes the machine's CPUs for its own, so rlaunch cannot know that waiting ranks must yield.
-    let job = lab.rlaunch("-f slaves --mca mpi_yield_when_idle 1").arg(Mpi::named(mpi).hello());
+    let job = lab.rlaunch("-f slaves").arg(Mpi::named(mpi).hello());
     job.limit(Duration::from_secs(600)).run().success().stdout_is("size=64 sum=2016 nodes=32\n");
     lab.assert_clean();
 }

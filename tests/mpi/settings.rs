@@ -18,6 +18,14 @@ fn lab_open_mpi_opens_no_fabric_component_unless_asked() {
 }
 
 #[test]
+fn lab_ranks_yield_only_when_nodes_on_one_machine_run_more_than_its_cpus() {
+    let (lab, cpus) = (Lab::start(2), rlaunch_probe::affinity(0).unwrap().len());
+    let show = r#"--oversubscribe sh -c 'echo "${OMPI_MCA_mpi_yield_when_idle-unset}"'"#;
+    lab.rlaunch(&format!("-H n1:{cpus} {show}")).run().success().lines_are(&vec!["unset"; cpus]);
+    lab.rlaunch(&format!("-H n1:{cpus},n2:1 {show}")).run().success().lines_are(&vec!["1"; cpus + 1]);
+}
+
+#[test]
 fn lab_exclusions_in_the_users_file_and_variables_still_hold() {
     let lab = Lab::start(1);
     let verbose = "-H n1:2 --mca btl_base_verbose 100";

@@ -105,7 +105,6 @@ pub async fn prepare(
     let (lease, mut plan, busy) = bound.map_err(|error| Fault::new(FaultKind::Usage, error))?;
     if node.is_recorded() {
         plan.unpin();
-        plan.crowded = std::thread::available_parallelism().is_ok_and(|cpus| cpus.get() < ranks.len());
     }
     let (limits, warnings) = limits::fit(&setup.limits);
     plan.warnings.extend(warnings);

@@ -129,7 +129,9 @@ impl Session<'_> {
             (survey, self.beacon) = survey::survey(self.setup.goal == Goal::Examine).map_err(fault)?;
         }
         let capacity = node.capacity(&self.setup.job);
-        self.outbox.send(FromAgent::Inventory(Inventory { capacity, fabric: rlaunch_pmi::has_fabric(), survey }));
+        let cpus = rlaunch_probe::affinity(0).map_err(|error| Fault::new(FaultKind::Host, error))?;
+        let (fabric, processors) = (rlaunch_pmi::has_fabric(), (survey::boot_id(), cpus));
+        self.outbox.send(FromAgent::Inventory(Inventory { capacity, fabric, survey, processors }));
         Ok(())
     }
 

@@ -85,7 +85,6 @@ pub fn bind(topology: &Topology, policy: &Policy, ranks: u32, busy: &Busy) -> Re
         ranks: bindings,
         idle_gpus: references(topology, &idle),
         idle_cpus: allowed.difference(&used),
-        crowded: ranks > allowed.len(),
         unset: masks.unset(),
         warnings: explain::warnings(topology, policy, &taken, seats.iter().any(Option::is_some)),
     })

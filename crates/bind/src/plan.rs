@@ -13,8 +13,6 @@ pub struct NodePlan {
     pub idle_gpus: Vec<GpuRef>,
     /// Allowed CPUs that no rank got.
     pub idle_cpus: IdSet,
-    /// Whether the node has more ranks than allowed CPUs.
-    pub crowded: bool,
     /// Variables to remove from every rank's environment before adding [`Binding::variables`].
     pub unset: Vec<String>,
     /// What the user should know, in words that do not name the node.

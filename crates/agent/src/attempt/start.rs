@@ -157,7 +157,7 @@ fn tuned(runnable: &Runnable, part: &Part, start: &Start, folders: &Folders) -> 
         program: &runnable.file,
         libraries: &runnable.libraries,
         fabric: start.fabric,
-        crowded: part.plan.crowded,
+        crowded: start.crowded,
         network: start.network.as_ref().map(|(interface, address)| (interface.as_str(), *address)),
         network_forced: start.network_forced,
         shared_memory: &folders.memory,

@@ -136,6 +136,8 @@ impl<'a> Node<'a> {
         };
         let addresses = [(0, "eth0", 10_000), (1, "ib0", 200_000)].map(address).into();
         let survey = Survey { stack: format!("{:036}", self.number), addresses, beacon: Some((40_000, u64::MAX)) };
-        Inventory { capacity: Capacity { cores: CORES, gpus: RANKS, free_gpus: RANKS }, fabric: true, survey }
+        let (capacity, processors) =
+            (Capacity { cores: CORES, gpus: RANKS, free_gpus: RANKS }, (survey.stack.clone(), (0..CORES).collect()));
+        Inventory { capacity, fabric: true, survey, processors }
     }
 }

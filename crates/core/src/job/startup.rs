@@ -1,12 +1,12 @@
 //! From the hosts' inventories to the start of the ranks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Instant;
 
 use rlaunch_spec::Iface;
 
-use super::{Action, Cause, Job, Phase};
+use super::{Action, Cause, Host, Job, Phase};
 use crate::network::{self, Basis, Candidates, Choice};
 use crate::notes::Notes;
 use crate::place::{PlaceError, Placement, place};
@@ -87,14 +87,18 @@ impl Job<'_> {
             master_address,
             master_port: nodes().find_map(|host| host.prepared.master_port).unwrap_or_default(),
             fabric: nodes().any(|host| host.inventory.fabric),
+            crowded: false,
             network: None,
             network_forced: self.spec.iface.is_some(),
         };
-        let start = |choice: Option<Choice>| Start {
+        let mut load = HashMap::<_, usize>::new();
+        nodes().for_each(|host| *load.entry(&host.inventory.processors).or_default() += host.prepared.plan.ranks.len());
+        let start = |(choice, Host { inventory, .. }): (Option<Choice>, &Host)| Start {
+            crowded: load[&inventory.processors] > inventory.processors.1.len(),
             network: choice.map(|Choice { address, .. }| (address.interface, address.net.addr())),
             ..common.clone()
         };
-        self.starts = choices.into_iter().map(start).collect();
+        self.starts = choices.into_iter().zip(nodes()).map(start).collect();
     }
 
     pub(super) fn launch(&mut self, now: Instant) {

@@ -1,7 +1,7 @@
 //! What an agent says.
 
 use bytes::Bytes;
-use rlaunch_bind::NodePlan;
+use rlaunch_bind::{IdSet, NodePlan};
 use serde::{Deserialize, Serialize};
 
 use super::{Answer, Message, RankStatus};
@@ -85,6 +85,8 @@ pub struct Inventory {
     pub fabric: bool,
     /// Its addresses.
     pub survey: Survey,
+    /// Its kernel's boot id and the CPUs it may use. Containers on one machine have the same.
+    pub processors: (String, IdSet),
 }
 
 /// A node that is ready.

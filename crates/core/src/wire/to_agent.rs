@@ -202,6 +202,8 @@ pub struct Start {
     pub master_port: u16,
     /// Whether any node has a fabric.
     pub fabric: bool,
+    /// Whether more ranks run on this node's CPUs than there are CPUs.
+    pub crowded: bool,
     /// This node's interface and address for TCP traffic.
     pub network: Option<(String, IpAddr)>,
     /// Whether `--iface` chose it.

@@ -23,7 +23,7 @@ pub struct Conditions<'a> {
     pub libraries: &'a [PathBuf],
     /// Whether any node of the job has a fabric, by [`has_fabric`].
     pub fabric: bool,
-    /// Whether this node has more ranks than CPUs.
+    /// Whether more ranks run on this node's CPUs than there are CPUs.
     pub crowded: bool,
     /// The interface and address for this node's TCP traffic, if one was chosen.
     pub network: Option<(&'a str, std::net::IpAddr)>,
