@@ -21,6 +21,7 @@ use rlaunch_agent::Origin;
 use rlaunch_transport::slurm;
 
 fn main() -> ExitCode {
+    keep_freed_buffers();
     let arguments: Vec<_> = std::env::args_os().collect();
     if arguments.get(1).is_some_and(|first| first == rlaunch_transport::AGENT_FLAG) {
         let is_child = arguments.get(2).is_some_and(|second| second == rlaunch_transport::LOCAL_FLAG);
@@ -37,6 +38,16 @@ fn main() -> ExitCode {
     }
     let outcome = cli::read(arguments).and_then(run);
     outcome.unwrap_or_else(|failure| failure.report()).into()
+}
+
+/// glibc would give each buffer of a flood of output back to the kernel, and fault the next one in.
+#[allow(unsafe_code)]
+fn keep_freed_buffers() {
+    // SAFETY: both calls take integers, and no other thread is allocating yet.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 8 << 20);
+    }
 }
 
 /// Serves a job as a task of its launcher's srun, which passes on what it prints.
