@@ -1,6 +1,6 @@
 //! ssh_config, and the routes it describes.
 
-use super::bench::{Bench, assert_ran, assert_refused};
+use super::bench::{Bench, CLIENTS, assert_ran, assert_refused};
 use crate::support::Lab;
 
 #[test]
@@ -41,6 +41,14 @@ fn lab_hosts_behind_jump_hosts_share_one_login_to_each() {
     lab.write(".ssh/config", "ProxyJump n2\n");
     assert_refused(&lab.rlaunch("-H n3:1 true").run(), "ProxyJump leads in a circle");
     lab.assert_no_processes();
+}
+
+#[test]
+fn settings_for_interactive_sessions_leave_the_link_alone() {
+    let bench = Bench::new(&[]);
+    for client in CLIENTS {
+        assert_ran(&bench.run(client, &["RequestTTY=force", "RemoteCommand=tmux", "StdinNull=yes"]));
+    }
 }
 
 #[test]

@@ -96,6 +96,8 @@ impl Login<'_> {
         }
         // Its messages are how we tell failures apart, so `LogLevel QUIET` must not hide them.
         command.arg("-oLogLevel=ERROR").args(PLAIN_PIPE);
+        // Clients before 8.7 refuse the keyword.
+        command.args(self.profile.filter(|profile| profile.stdin_null).map(|_| "-oStdinNull=no"));
         command.args(target_arguments(self.target, &self.ssh.settings.ssh_options));
         let (link, unclaimed) =
             child::spawn(command.arg(self.ssh.bootstrap.command(cache))).map_err(ConnectError::from)?;

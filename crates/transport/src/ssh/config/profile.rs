@@ -118,6 +118,7 @@ pub(in crate::ssh) struct Profile {
     pub system_only: Option<&'static str>,
     pub control_path: Option<PathBuf>,
     pub batch_mode: bool,
+    pub stdin_null: bool,
 
     pub key_exchanges: AlgorithmList,
     pub ciphers: AlgorithmList,
@@ -179,6 +180,7 @@ impl Profile {
             system_only: system_only(options),
             control_path: options.enabled("controlpath").map(|path| tokens.path(path)).transpose()?,
             batch_mode: options.flag("batchmode", false),
+            stdin_null: options.flag("stdinnull", false),
             key_exchanges: options.algorithms("kexalgorithms"),
             ciphers: options.algorithms("ciphers"),
             macs: options.algorithms("macs"),
