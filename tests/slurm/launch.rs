@@ -91,7 +91,8 @@ fn lab_since_23_11_one_launcher_step_is_all_it_takes() {
     let mut slurms: Vec<_> =
         environment.lines().filter(|line| line.starts_with("SLURM") || line.starts_with("SRUN")).collect();
     slurms.sort_unstable();
-    let kept = "SLURM_CONF=/etc/slurm/slurm.conf SLURM_EXTERNAL_LAUNCHER=1 SLURM_JOB_ID=1 SLURM_JOB_NAME=interactive";
+    let kept = "SLURM_CONF=/etc/slurm/slurm.conf SLURM_EXTERNAL_LAUNCHER=1 SLURM_JOB_ID=1 SLURM_JOB_NAME=interactive \
+                SLURM_PTY_PORT=0";
     assert_eq!(slurms.join(" "), kept);
     assert!(!environment.contains(&ticket.lines().nth(1).unwrap()[..64]));
 }

@@ -73,6 +73,9 @@ impl Slurm {
         let mut srun = self.command("srun");
         // The variable, unlike the option, is no error before 23.11. It also tells a TaskProlog to leave agents alone.
         srun.env("SLURM_EXTERNAL_LAUNCHER", "1").args(self.options(step, manner));
+        // The ticket may reach a node just as its task fails to start. srun ends the whole step for that failed write
+        // unless this is set: see `step_launch_notify_io_failure` in Slurm's source.
+        srun.env("SLURM_PTY_PORT", "0");
         if manner.copied {
             let job: String = step.job.chars().filter(char::is_ascii_digit).collect();
             let unique = getrandom::u64().map_err(std::io::Error::from)?;
