@@ -59,12 +59,6 @@ impl Runnable {
         Ok(Self { libraries: libraries::resolve(&file, folder, &environment)?, file, environment })
     }
 
-    /// Whether it is linked to Open MPI.
-    pub fn is_open_mpi(&self) -> bool {
-        let mut names = self.libraries.iter().filter_map(|file| file.file_name());
-        names.any(|name| name.as_encoded_bytes().starts_with(b"libopen-pal.so"))
-    }
-
     /// The files that should be the same on every node, by name: the program unless it was copied, and its MPI.
     pub fn essentials(&self, folders: &Folders) -> impl Iterator<Item = (String, &Path)> {
         let name = |file: &Path| file.file_name().unwrap_or_default().display().to_string();

@@ -13,6 +13,6 @@ mod world;
 
 pub use event::Event;
 pub use server::{Attachment, Server};
-pub use tuning::{Conditions, has_fabric, tuning};
+pub use tuning::{Conditions, has_fabric, open_mpi_library, tuning};
 pub use v1::remove_segments;
 pub use world::World;

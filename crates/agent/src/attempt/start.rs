@@ -101,7 +101,8 @@ impl Attempt {
         };
         let index = part.layout.app_of(rank);
         // Open MPI counts on mpirun's terminal: unlike MPICH, it leaves stdio's buffer on, and aborts without a flush.
-        let terminal = setup.terminals[0].or(part.programs[&index].is_open_mpi().then_some((0, 0)));
+        let open_mpi = rlaunch_pmi::open_mpi_library(&part.programs[&index].libraries);
+        let terminal = setup.terminals[0].or(open_mpi.map(|_| (0, 0)));
         let ((our_out, out), (our_err, err)) = (output::open(terminal)?, output::open(setup.terminals[1])?);
         let pid = spawn(Process {
             file: &part.programs[&index].file,

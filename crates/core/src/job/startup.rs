@@ -20,7 +20,7 @@ impl Job<'_> {
         place(self.spec, &self.hosts.iter().map(|host| host.inventory.capacity).collect::<Vec<_>>())
     }
 
-    pub(super) fn preloads(&self) -> bool {
+    fn preloads(&self) -> bool {
         !self.spec.dry_run && (self.spec.preload_binary || !self.spec.preload_files.is_empty())
     }
 

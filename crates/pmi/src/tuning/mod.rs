@@ -10,7 +10,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use self::site::Site;
-pub use self::site::has_fabric;
+pub use self::site::{has_fabric, open_mpi_library};
 
 /// What decides the settings of MPI and the other communication libraries on one node.
 #[derive(Debug)]

@@ -31,7 +31,7 @@ pub fn has_fabric() -> bool {
 
 impl Site {
     pub(super) fn read(conditions: &Conditions<'_>) -> Self {
-        let ucx = library(conditions, "libucs.so");
+        let ucx = library(conditions.libraries, "libucs.so");
         let knows_pause = |code: Vec<u8>| memchr::memmem::find(&code, b"BISTRO_GRACE_DURATION").is_some();
         let wanted = ucx.is_some() || conditions.network.is_some();
         Self {
@@ -73,7 +73,7 @@ fn open_mpi_folders(conditions: &Conditions<'_>) -> Vec<PathBuf> {
     }
     // Debian's and Red Hat's.
     let system = ["/etc/openmpi".into(), format!("/etc/openmpi-{}", std::env::consts::ARCH).into()];
-    match library(conditions, "libopen-pal.so").or_else(|| library(conditions, "libmpi.so.40")) {
+    match open_mpi_library(conditions.libraries).or_else(|| library(conditions.libraries, "libmpi.so.40")) {
         Some(file) if ["/usr/lib", "/usr/lib64", "/lib", "/lib64"].iter().any(|root| file.starts_with(root)) => {
             prefix(file).map(|prefix| prefix.join("etc")).into_iter().chain(system).collect()
         }
@@ -108,10 +108,15 @@ fn prefix(file: &Path) -> Option<PathBuf> {
     Some(file.parent()?.join(".."))
 }
 
-fn library<'a>(conditions: &Conditions<'a>, name: &str) -> Option<&'a Path> {
+/// Open MPI's base library, if it is among a program's `libraries`.
+pub fn open_mpi_library(libraries: &[PathBuf]) -> Option<&Path> {
+    library(libraries, "libopen-pal.so")
+}
+
+fn library<'a>(libraries: &'a [PathBuf], name: &str) -> Option<&'a Path> {
     let is_named =
         |file: &&Path| file.file_name().is_some_and(|own| own.as_encoded_bytes().starts_with(name.as_bytes()));
-    conditions.libraries.iter().map(PathBuf::as_path).find(is_named)
+    libraries.iter().map(PathBuf::as_path).find(is_named)
 }
 
 fn under(conditions: &Conditions<'_>, variable: &str, name: &str) -> Option<PathBuf> {
